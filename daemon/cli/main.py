@@ -1,0 +1,37 @@
+"""The entry point: gathers the commands."""
+
+import pkgutil
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from daemon.cli import commands
+from pipeline import __version__
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"surfwatch {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """In-line quality control for a coherence scanning interferometer."""
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    build()()

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: Numba and FFT code that knows no files, units or configuration."""
