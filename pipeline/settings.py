@@ -1,6 +1,6 @@
 """The base of every block of the YAML."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Settings(BaseModel):
@@ -17,4 +17,11 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
         defer_build=True,
+    )
+
+
+def error_at(message: str, *path: str | int) -> ValidationError:
+    """For a validator to raise when the fault is at a key below its own, so that the right line is named."""
+    return ValidationError.from_exception_data(
+        "settings", [{"type": "value_error", "loc": path, "input": None, "ctx": {"error": message}}]
     )

@@ -1,0 +1,102 @@
+"""What one part's analysis says. Values are in the published units: lengths in µm, shares in percent."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pipeline import __version__
+from pipeline.units import LENGTH, PERCENT, PIXELS, Unit
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    MEASURED = "measured"
+    UNDECIDED = "undecided"
+    INVALID = "invalid"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, serialize_by_alias=True, validate_by_name=True, defer_build=True
+    )
+
+
+class Source(Record):
+    file: str
+    sha256: str
+
+
+class ScanFacts(Record):
+    rows: int
+    columns: int
+    dx_um: float
+    dy_um: float
+    format: str | None = None
+    objective: str | None = None
+    instrument: str | None = None
+
+
+class CleaningFigures(Record):
+    method: str
+    kernel: str | None
+    voids: int
+    spikes: int
+    void_share: float
+    spike_share: float
+    unfilled_share: float
+    largest_void: int
+    largest_patch: int  # connected pixels that were repaired or left unfilled
+    raw_Sp: float | None = None
+    raw_Sv: float | None = None
+
+
+CLEANING_UNITS: dict[str, Unit] = {
+    "voids": PIXELS,
+    "spikes": PIXELS,
+    "void_share": PERCENT,
+    "spike_share": PERCENT,
+    "unfilled_share": PERCENT,
+    "largest_void": PIXELS,
+    "largest_patch": PIXELS,
+    "raw_Sp": LENGTH,
+    "raw_Sv": LENGTH,
+}
+
+
+class Value(Record):
+    value: float | None
+    unit: str
+    reason: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
+
+
+class Tolerance(Record):
+    """The limit that a value was judged by."""
+
+    min: float | None = None
+    max: float | None = None
+    guard_band: float = 0
+
+
+class Result(Record):
+    schema_version: int = Field(default=1, alias="schema")
+    recipe: str | None  # None when no recipe matches
+    file: str  # the first of `files`
+    sha256: str
+    files: tuple[Source, ...]
+    recipe_hash: str | None
+    version: str = __version__
+    measured_at: datetime | None = None
+    part: dict[str, str] = {}  # serial, lot, site, part_number: those that are known
+    verdict: Verdict
+    reasons: tuple[str, ...] = ()
+    scan: ScanFacts | None = None
+    cleaning: CleaningFigures | None = None
+    parameters: dict[str, Value] = {}
+    limits: dict[str, Tolerance] = {}
+
+    def values(self) -> dict[str, float | None]:
+        """Every number that can take a limit or a chart."""
+        figures = {name: getattr(self.cleaning, name) for name in CLEANING_UNITS} if self.cleaning else {}
+        return figures | {name: parameter.value for name, parameter in self.parameters.items()}
