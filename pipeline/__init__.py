@@ -1,3 +1,5 @@
 """One scan to one result, and the SPC steps. No network, database or clock."""
 
 __version__ = "0.1.0"
+# Raised by any release that changes a computed value or a processing default, so that baselines restart.
+NUMERICS = 1

@@ -1,6 +1,8 @@
 """The base of every block of the YAML."""
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from difflib import get_close_matches
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 
 class Settings(BaseModel):
@@ -18,6 +20,17 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, written: object) -> object:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in written if isinstance(written, dict) else ():
+            if key not in known and key not in cls.model_fields:
+                close = get_close_matches(key.lower(), known, n=1)
+                remedy = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
+                raise error_at(f"unknown key '{key}'; {remedy}", key)
+        return written
 
 
 def error_at(message: str, *path: str | int) -> ValidationError:

@@ -92,3 +92,6 @@ Duration = Annotated[float, Field(ge=0), BeforeValidator(TIME.parse_base), _writ
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(PERCENT.parse_base), _written("20 %")]
 Size = Annotated[float, Field(gt=0), BeforeValidator(STORAGE.parse_base), _written("500 MB")]
 Number = Annotated[float, BeforeValidator(NUMBER.parse_base), WithJsonSchema({"type": "number"})]
+Pixels = Annotated[
+    int, Field(ge=0), BeforeValidator(PIXELS.parse_base), WithJsonSchema({"type": ["integer", "string"]})
+]

@@ -1,12 +1,17 @@
 """The entry point: gathers the commands."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from daemon import numerics
 from daemon.cli import commands
+from daemon.cli.common import complain
+from daemon.errors import UserError
 from pipeline import __version__
 
 
@@ -34,4 +39,11 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    build()()
+    numerics.configure()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        build()()
+    except UserError as error:
+        complain(error)
+        sys.exit(error.exit_code)

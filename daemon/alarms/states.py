@@ -1,0 +1,118 @@
+"""The ISA-18.2 state machine. Each change of state is stored, logged and published in one transaction."""
+
+import logging
+from dataclasses import asdict
+from datetime import timedelta
+
+from daemon.alarms.model import Alarm, Condition, State
+from daemon.alarms.queries import find, standing
+from daemon.errors import UserError
+from daemon.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+LONGEST_SHELF = timedelta(days=7)  # shelving is for a while; a lasting nuisance needs a better recipe
+_UNHANDLED = {"acknowledged_by": None, "cause": None}
+
+
+def occur(tx: Transaction, condition: Condition) -> None:
+    """The condition has happened, perhaps once more: a failed part, a chart signal."""
+    old = find(tx.db, condition.id)
+    if old is None or old.state is State.NORMAL:
+        alarm = Alarm(
+            **asdict(condition),
+            state=State.UNACKNOWLEDGED,
+            active=True,
+            count=1,
+            raised_at=tx.now,
+            changed_at=tx.now,
+        )
+        _change(tx, alarm, "raised", alarm.message)
+        return
+    alarm = old.model_copy(update={**asdict(condition), "active": True, "count": old.count + 1})
+    if old.state is State.RETURNED:
+        _change(tx, alarm.model_copy(update={"state": State.UNACKNOWLEDGED}), "raised", alarm.message)
+    else:
+        _save(tx, alarm)
+
+
+def hold(tx: Transaction, condition: Condition) -> None:
+    """The condition is still true. Safe to call at every health check: it counts once."""
+    old = find(tx.db, condition.id)
+    if old is None or not old.active:
+        occur(tx, condition)
+    elif old.message != condition.message:
+        _save(tx, old.model_copy(update=asdict(condition)))
+
+
+def clear(tx: Transaction, alarm_id: str) -> None:
+    """The condition is false. Does nothing if it was false already."""
+    old = find(tx.db, alarm_id)
+    if old is None or not old.active:
+        return
+    alarm = old.model_copy(update={"active": False})
+    if old.state is State.SHELVED:
+        _save(tx, alarm)
+    else:
+        state = State.NORMAL if old.state is State.ACKNOWLEDGED else State.RETURNED
+        _change(tx, alarm.model_copy(update={"state": state}), "cleared", "")
+
+
+def acknowledge(tx: Transaction, alarm_id: str, person: str, cause: str) -> None:
+    old = _existing(tx, alarm_id)
+    if old.state not in (State.UNACKNOWLEDGED, State.RETURNED):
+        raise UserError(f"alarm '{alarm_id}' is {old.state}, so there is nothing to acknowledge")
+    state = State.ACKNOWLEDGED if old.active else State.NORMAL
+    alarm = old.model_copy(update={"state": state, "acknowledged_by": person, "cause": cause})
+    _change(tx, alarm, "acknowledged", cause, person)
+
+
+def shelve(tx: Transaction, alarm_id: str, period: timedelta, person: str, cause: str) -> None:
+    """Hide the alarm for a while. Verdicts do not change."""
+    if not timedelta(0) < period <= LONGEST_SHELF:
+        raise UserError(f"an alarm can be shelved for more than 0 s and up to {LONGEST_SHELF.days} d")
+    update = {"state": State.SHELVED, "shelved_until": tx.now + period, "cause": cause}
+    _change(tx, _existing(tx, alarm_id).model_copy(update=update), "shelved", cause, person)
+
+
+def unshelve(tx: Transaction, alarm_id: str, person: str | None = None) -> None:
+    old = _existing(tx, alarm_id)
+    if old.state is not State.SHELVED:
+        raise UserError(f"alarm '{alarm_id}' is not shelved")
+    state = State.UNACKNOWLEDGED if old.active else State.NORMAL
+    alarm = old.model_copy(update={"state": state, "shelved_until": None, **_UNHANDLED})
+    _change(tx, alarm, "unshelved", "", person)
+
+
+def release_expired(tx: Transaction) -> None:
+    for alarm in standing(tx.db):
+        # An end further off than any shelf can be means that the clock was set back.
+        if alarm.shelved_until and not tx.now < alarm.shelved_until <= tx.now + LONGEST_SHELF:
+            unshelve(tx, alarm.id)
+
+
+def _existing(tx: Transaction, alarm_id: str) -> Alarm:
+    alarm = find(tx.db, alarm_id)
+    if alarm is None:
+        raise UserError(f"there is no alarm '{alarm_id}'; `surfwatch alarms` lists them")
+    return alarm
+
+
+def _save(tx: Transaction, alarm: Alarm) -> None:
+    tx.db.execute(
+        "INSERT INTO alarms VALUES (?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET state = excluded.state, body = excluded.body",
+        (alarm.id, alarm.state, alarm.model_dump_json()),
+    )
+
+
+def _change(tx: Transaction, alarm: Alarm, event: str, detail: str, person: str | None = None) -> None:
+    alarm = alarm.model_copy(update={"changed_at": tx.now})
+    _save(tx, alarm)
+    tx.db.execute(
+        "INSERT INTO alarm_log (at, alarm, event, state, person, detail) VALUES (?, ?, ?, ?, ?, ?)",
+        (tx.now.timestamp(), alarm.id, event, alarm.state, person, detail),
+    )
+    tx.publish(f"alarms/{alarm.id}", alarm.model_dump_json(), retain=True)
+    level = logging.WARNING if event == "raised" else logging.INFO
+    log.log(level, "alarm %s %s%s", alarm.id, event, f": {detail}" if detail else "")

@@ -1,0 +1,64 @@
+"""From the YAML file to a Config, or to errors that give file, line and remedy."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from daemon.config import tree
+from daemon.config.settings import Config
+from daemon.errors import UsageError
+
+LARGEST = 1_000_000  # bytes
+
+
+class ConfigError(UsageError):
+    """One line for each fault: `file:line: key: what is wrong; what to do`."""
+
+
+def load(path: Path) -> Config:
+    return parse(read(path), path)
+
+
+def read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            source = file.read(LARGEST + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read the config: {error.strerror}") from None
+    if len(source) > LARGEST:
+        raise ConfigError(f"{path}: over {LARGEST // 1_000_000} MB, so it is not a config")
+    return source
+
+
+def parse(source: bytes, path: Path) -> Config:
+    """`path` names the file in errors, and relative paths start at its folder."""
+    try:
+        written = tree.parse(source)
+    except tree.TreeError as error:
+        raise ConfigError(f"{path}:{error.line}: {error}") from None
+    try:
+        return Config.model_validate(written.value, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        faults = {}
+        for fault in error.errors():
+            keys = written.locate(fault["loc"])
+            where = ".".join(key for key in keys if isinstance(key, str)) or "config"
+            faults.setdefault(keys, f"{path}:{written.lines[keys]}: {where}: {_explained(fault)}")
+        raise ConfigError("\n".join(faults.values())) from None
+
+
+def _explained(fault: ErrorDetails) -> str:
+    match fault["type"]:
+        case "value_error":
+            return str(fault["ctx"]["error"])
+        case "missing":
+            return f"`{fault['loc'][-1]}` is missing; add it"
+        case "model_type" | "dict_type" | "model_attributes_type":
+            return "this needs `key: value` entries, indented below it or inside { }"
+        case "tuple_type" | "list_type":
+            return "this needs a list, such as [one, two]"
+        case "string_type" | "path_type":
+            return "this needs text; put it in quotes"
+    rule = fault["msg"].replace("Input should", "it should")
+    return f"'{fault['input']}' will not do; {rule}" if isinstance(fault["input"], str) else rule

@@ -1,0 +1,1 @@
+"""The process in which exports are read and analysed."""

@@ -1,0 +1,125 @@
+"""A spawned process that can be killed, because a damaged file can hang or crash the code that reads it."""
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, ParamSpec, TypeVar
+
+import psutil
+
+from daemon import numerics
+from daemon.worker.settings import WorkerSettings
+from pipeline.scan import ScanError
+from pipeline.units import STORAGE
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_WATCH_EVERY = 0.05  # seconds between looks at the process's memory
+
+
+class WorkerError(Exception):
+    """The call gave no answer. The next one gets a new process."""
+
+
+class WorkerDiedError(WorkerError):
+    """The process ended under the call, which may or may not be the file's doing."""
+
+
+class Worker:
+    """For one thread at a time; only `kill` may come from another."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+        self._memory = settings.memory or 0.75 * psutil.virtual_memory().total
+        self._child: tuple[BaseProcess, Connection] | None = None
+
+    @property
+    def pid(self) -> int | None:
+        """None while no process is alive."""
+        child = self._child
+        return child[0].pid if child and child[0].is_alive() else None
+
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Raises the function's ScanError, or WorkerError."""
+        return self.call_within(self._settings.deadline, function, *args, **kwargs)
+
+    def call_within(self, deadline: float, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        process, pipe = self._running()
+        try:
+            pipe.send((deadline, function, args, kwargs))
+            self._await(process, pipe, deadline)
+            error, answer = pipe.recv()
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            self.close()
+            raise WorkerDiedError(f"the worker process crashed (exit code {process.exitcode})") from None
+        except BaseException:
+            self.close()
+            raise
+        if error is not None:
+            raise error
+        return answer
+
+    def kill(self) -> None:
+        if child := self._child:
+            child[0].kill()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child[0].kill()
+            child[0].join()
+            child[1].close()
+
+    def _running(self) -> tuple[BaseProcess, Connection]:
+        if self._child is None or not self._child[0].is_alive():
+            self.close()
+            # A forked child of a process that has used OpenMP is terminated.
+            context = multiprocessing.get_context("spawn")
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, self._settings.cores), daemon=True)
+            process.start()
+            theirs.close()
+            self._child = process, ours
+        return self._child
+
+    def _await(self, process: BaseProcess, pipe: Connection, deadline: float) -> None:
+        end, watched = time.monotonic() + deadline, psutil.Process(process.pid)
+        while not pipe.poll(_WATCH_EVERY):
+            if watched.memory_info().rss > self._memory:
+                cap = STORAGE.show(self._memory / STORAGE.size)
+                raise WorkerError(f"the analysis needed more than {cap} of memory (worker.memory)")
+            if time.monotonic() > end:
+                raise WorkerError(f"the analysis did not finish within {deadline:g} s (worker.deadline)")
+
+
+def _serve(pipe: Connection, cores: int | None) -> None:
+    # A terminal and systemd signal the whole group; the parent decides when this process stops.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    numerics.configure(threads=cores)
+    with open(os.devnull, "w") as nowhere:
+        try:
+            while True:
+                deadline, function, args, kwargs = pipe.recv()
+                # Ends a hung process whose parent was killed. It needs no GIL, which HDF5 may be holding.
+                faulthandler.dump_traceback_later(deadline + 10, exit=True, file=nowhere)
+                pipe.send(_answer(function, args, kwargs))
+                faulthandler.cancel_dump_traceback_later()
+        except (EOFError, OSError):
+            return
+
+
+def _answer(function: Callable[..., T], args: Any, kwargs: Any) -> tuple[Exception | None, T | None]:
+    try:
+        return None, function(*args, **kwargs)
+    except ScanError as error:
+        return ScanError(str(error)), None
+    except Exception as error:
+        traceback.print_exc()
+        return WorkerError(f"the analysis failed with {type(error).__name__}: {error}"), None

@@ -1,0 +1,140 @@
+"""From the files of one part to its result. `analyze` and the daemon both come here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline import naming, verdict
+from pipeline.characteristics import is_texture, unit_of
+from pipeline.export import Export, refused
+from pipeline.formats.reading import read_scan
+from pipeline.recipe import Recipe
+from pipeline.result import CleaningFigures, Result, ScanFacts, Value
+from pipeline.scan import Header, Scan, ScanError
+from pipeline.stages import Maps, cleaning_figures, prepare
+from pipeline.texture.evaluation import evaluate
+from pipeline.texture.filters import apply_filters
+from pipeline.units import LENGTH
+
+
+@dataclass(frozen=True)
+class Analysis:
+    result: Result
+    maps: Maps | None  # None if the scan was refused before cleaning
+
+
+def analyze(
+    exports: Sequence[Export],
+    name: str,
+    recipe: Recipe,
+    *,
+    max_pixels: int,
+    unattended: bool = False,
+    finished: Callable[[str], None] = lambda stage: None,
+) -> Analysis:
+    """One export, or all those of a recipe's group. `finished` hears of each stage as it ends.
+
+    The result is `invalid` until the last step, and gathers what is learned on the way.
+    """
+    exports = sorted(exports, key=lambda export: export.source.file)
+    result, maps = refused([export.source for export in exports], name, recipe), None
+    try:
+        scans = [_read(export, recipe, max_pixels, named=len(exports) > 1) for export in exports]
+        header = scans[0].header
+        part = _header_fields(header) | result.part
+        result = result.model_copy(update={"measured_at": header.measured_at, "part": part})
+        scan = _fused(scans, exports, recipe, max_pixels)
+        facts = _facts(scan)
+        result = result.model_copy(update={"scan": facts})
+        finished("read")
+        for export, each in zip(exports, scans, strict=True):
+            _refuse(_input_faults(export, each, recipe, unattended))
+        maps = prepare(scan, recipe)
+        cleaning = cleaning_figures(maps, recipe)
+        result = result.model_copy(update={"cleaning": cleaning})
+        finished("clean")
+        _refuse(verdict.cleaning_faults(cleaning, recipe.gates))
+        surface = apply_filters(maps.after, recipe.filters)
+        finished("filter")
+        values = _measure(surface, cleaning, recipe)
+        finished("parameters")
+    except ScanError as error:
+        return Analysis(result.model_copy(update={"reasons": (str(error),)}), maps)
+    judged, reasons = verdict.judge(values, cleaning, facts, recipe)
+    return Analysis(
+        result.model_copy(update={"parameters": values, "verdict": judged, "reasons": reasons}), maps
+    )
+
+
+def identify(export: Export, recipe: Recipe, *, max_pixels: int) -> dict[str, str]:
+    """The part's fields, by which the files of a group find each other. Raises ScanError."""
+    named = naming.fields_in(export.source.file, recipe.file_name) if recipe.file_name else None
+    part = _header_fields(_read(export, recipe, max_pixels, named=False).header) | (named or {})
+    if "serial" not in part:
+        raise ScanError("a group is found by serial number, and neither the header nor `file_name` gives one")
+    return part
+
+
+def _read(export: Export, recipe: Recipe, max_pixels: int, *, named: bool) -> Scan:
+    try:
+        return read_scan(export.data, recipe.input, max_pixels=max_pixels)
+    except ScanError as error:
+        raise ScanError(f"{export.source.file}: {error}" if named else str(error)) from error
+
+
+def _fused(scans: Sequence[Scan], exports: Sequence[Export], recipe: Recipe, max_pixels: int) -> Scan:
+    if recipe.group is None:
+        (scan,) = scans
+        return scan
+    from pipeline.fusion.group import fuse_group  # slow to import, and most recipes do without it
+
+    return fuse_group(scans, [export.source.file for export in exports], recipe.group)
+
+
+def _header_fields(header: Header) -> dict[str, str]:
+    fields = {"serial": header.serial, "part_number": header.part_number}
+    return {key: text for key, text in fields.items() if text}
+
+
+def _facts(scan: Scan) -> ScanFacts:
+    rows, columns = scan.heights.shape
+    dx, dy = (float(f"{pitch / LENGTH.size:.12g}") for pitch in (scan.dx, scan.dy))
+    header = scan.header
+    return ScanFacts(
+        rows=rows,
+        columns=columns,
+        dx_um=dx,
+        dy_um=dy,
+        format=header.format,
+        objective=header.objective,
+        instrument=header.instrument,
+    )
+
+
+def _input_faults(export: Export, scan: Scan, recipe: Recipe, unattended: bool) -> Iterator[str]:
+    if recipe.file_name and naming.fields_in(export.source.file, recipe.file_name) is None:
+        yield f'the name does not fit file_name "{recipe.file_name}", so the part cannot be traced'
+    if not scan.shape_confirmed and (unattended or recipe.limits):
+        yield "this file does not state its size, so a cut one would look whole; give `input.shape` in the recipe"
+    yield from verdict.pitch_faults(_facts(scan), recipe.gates)
+    if recipe.limits and np.fmax.reduce(scan.heights, None) == np.fmin.reduce(scan.heights, None):
+        yield "every height is the same, which no instrument measures; export the scan again"
+
+
+def _refuse(faults: Iterator[str]) -> None:
+    if reasons := "; ".join(faults):
+        raise ScanError(reasons)
+
+
+def _measure(surface: Scan, cleaning: CleaningFigures, recipe: Recipe) -> dict[str, Value]:
+    wanted = recipe.wanted
+    texture = evaluate(surface, list(filter(is_texture, wanted)), recipe.evaluation)
+    values = {}
+    for name in wanted:
+        found, unit = texture[name] if name in texture else getattr(cleaning, name), unit_of(name).symbol
+        if isinstance(found, int | float):
+            values[name] = Value(value=found, unit=unit)
+        else:
+            values[name] = Value(value=None, unit=unit, reason=found.reason if found else "too few pixels")
+    return values

@@ -1,0 +1,47 @@
+"""An instrument's file, and the result for one that cannot be used. Light: loads no numerical code."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline import naming
+from pipeline.recipe import Recipe
+from pipeline.result import Result, Source, Tolerance, Verdict
+
+
+@dataclass(frozen=True)
+class Export:
+    source: Source
+    data: bytes
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "Export":
+        return cls(Source(file=printable(name), sha256=hashlib.sha256(data).hexdigest()), data)
+
+
+def printable(name: str) -> str:
+    """A file name that is not valid Unicode cannot be stored or published; its odd bytes are spelled out."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def refused(sources: Sequence[Source], name: str | None, recipe: Recipe | None, *reasons: str) -> Result:
+    """An `invalid` result that says all that is known without reading the files."""
+    first = sources[0]
+    part = naming.fields_in(first.file, recipe.file_name) if recipe and recipe.file_name else None
+    return Result(
+        recipe=name,
+        file=first.file,
+        sha256=first.sha256,
+        files=tuple(sources),
+        recipe_hash=recipe.hash if recipe else None,
+        part=part or {},
+        verdict=Verdict.INVALID,
+        reasons=reasons,
+        limits={key: Tolerance(**dict(limit)) for key, limit in recipe.limits.items()} if recipe else {},
+    )
+
+
+def unmatched(source: Source) -> Result:
+    return refused(
+        [source], None, None, "no recipe matches this file's name; add or widen a recipe's `match`"
+    )

@@ -1,0 +1,61 @@
+"""Drawing limits, as a recipe writes them."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ValidationError, ValidationInfo, WithJsonSchema, model_validator
+
+from pipeline.characteristics import is_positive, unit_of
+from pipeline.settings import Settings, error_at
+
+
+def _in_published_unit(written: object, info: ValidationInfo) -> float:
+    assert info.context is not None, "a limit is read by read_limits"
+    return unit_of(info.context["name"]).parse(written)
+
+
+Bound = Annotated[
+    float,
+    BeforeValidator(_in_published_unit),
+    WithJsonSchema({"type": ["string", "number"], "examples": ["12 nm"]}),
+]
+
+
+class Limit(Settings):
+    min: Bound | None = None
+    max: Bound | None = None
+    guard_band: Bound = 0.0
+    """A value closer to a limit than this, on either side, is undecided (ISO 14253-1)."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a limit needs `min`, `max` or both")
+        if self.guard_band < 0:
+            raise error_at("a guard band cannot be negative", "guard_band")
+        if self.min is not None and self.max is not None:
+            if self.min >= self.max:
+                raise error_at("no part can pass, because `min` is not below `max`; swap or mend them", "min")
+            if self.min + self.guard_band >= self.max - self.guard_band:
+                raise error_at("the guard bands meet, so no part can pass; narrow them", "guard_band")
+        return self
+
+
+def read_limits(written: dict[str, object]) -> dict[str, Limit]:
+    """Each limit's unit follows from its name."""
+    limits = {}
+    for name, entry in written.items():
+        try:
+            if not isinstance(entry, dict):
+                raise ValueError(f"say which kind of limit this is, such as {{max: {entry}}}")
+            unit_of(name)
+            limit = limits[name] = Limit.model_validate(entry, context={"name": name})
+            if is_positive(name) and limit.max is not None and limit.max < limit.guard_band:
+                raise ValueError(f"{name} is never negative, so no part can pass; raise `max`")
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise error_at(
+                str(fault.get("ctx", {}).get("error", fault["msg"])), name, *fault["loc"]
+            ) from None
+        except ValueError as error:
+            raise error_at(str(error), name) from None
+    return limits

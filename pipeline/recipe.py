@@ -1,0 +1,150 @@
+"""A recipe: how one kind of part is read, cleaned, evaluated and judged."""
+
+import hashlib
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from pipeline import NUMERICS, naming
+from pipeline.characteristics import unit_of
+from pipeline.cleaning.settings import CleaningSettings
+from pipeline.formats.settings import InputSettings
+from pipeline.fusion.settings import GroupSettings
+from pipeline.limits import Limit, read_limits
+from pipeline.settings import Settings
+from pipeline.spc.settings import SpcSettings
+from pipeline.texture.settings import EvaluationSettings, FilterSettings, FormSettings, RegionSettings
+from pipeline.units import Duration, Length, Pixels, Share
+
+Priority = Literal["low", "medium", "high"]
+
+DEFAULT_NAME = "default"
+HEIGHT_PARAMETERS = ("Sa", "Sq", "Ssk", "Sku", "Sp", "Sv", "Sz")
+
+
+def _known(name: str) -> str:
+    unit_of(name)
+    return name
+
+
+class Gates(Settings):
+    """What a scan must meet to be trusted."""
+
+    max_voids: Share = 0.2
+    """With a larger share of the pixels not measured, the scan is invalid."""
+    max_spikes: Share = 0.02
+    """With a larger share called spikes, the scan is invalid."""
+    max_patch: Pixels = 16
+    """With a larger repaired or unfilled patch, a part with a limit on an extreme is undecided at best."""
+    pitch: Length | None = None
+    """The pitch of the right objective; a scan with another is invalid."""
+    pitch_y: Length | None = None
+    """The pitch from row to row, if pixels are not square."""
+    pitch_tolerance: Share = 0.02
+
+    @model_validator(mode="after")
+    def _both_pitches(self) -> Self:
+        if self.pitch_y and not self.pitch:
+            raise ValueError("`pitch_y` needs `pitch`")
+        return self
+
+
+class Response(Settings):
+    priority: Priority | None = None
+    action: str | None = Field(default=None, max_length=1000)
+    """What the operator should do."""
+
+
+class Responses(Settings):
+    """How this recipe's alarms are shown; what is left out keeps its usual value."""
+
+    part: Response = Field(default_factory=Response)
+    process: Response = Field(default_factory=Response)
+    invalid: Response = Field(default_factory=Response)
+
+
+class CheckStandard(Settings):
+    every: Duration = Field(gt=0)
+    """The artefact is overdue when it has not passed for this long."""
+
+
+class Recipe(Settings):
+    match: tuple[str, ...] = ()
+    """One or more globs on the file name, in any letter case."""
+    file_name: str | None = None
+    """Where the name holds {serial}, {lot}, {site} or {part_number}, as in "CU_{lot}_{serial}"."""
+    input: InputSettings = Field(default_factory=InputSettings)
+    group: GroupSettings | None = None
+    region: RegionSettings | None = None
+    form: FormSettings = Field(default_factory=FormSettings)
+    cleaning: CleaningSettings = Field(default_factory=CleaningSettings)
+    filters: FilterSettings = Field(default_factory=FilterSettings)
+    evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
+    gates: Gates = Field(default_factory=Gates)
+    parameters: tuple[Annotated[str, AfterValidator(_known)], ...] = HEIGHT_PARAMETERS
+    """What to report. Whatever has a limit or a chart is added."""
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    spc: SpcSettings | None = None
+    check_standard: CheckStandard | None = None
+    """Makes this recipe the check of a reference artefact."""
+    alarms: Responses = Field(default_factory=Responses)
+
+    @field_validator("match", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _one_or_more(cls, written: object) -> object:
+        globs = [written] if isinstance(written, str) else written
+        if isinstance(globs, list) and any("/" in glob or "\\" in glob for glob in globs):
+            raise ValueError("`match` is tried on the file's name alone; leave the folder out")
+        return globs
+
+    @field_validator("file_name")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str) -> str:
+        naming.compile_pattern(pattern)
+        return pattern
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _with_units(cls, written: object) -> object:
+        return read_limits(written) if isinstance(written, dict) else written
+
+    @model_validator(mode="after")
+    def _standard_has_limits(self) -> Self:
+        if self.check_standard and not self.limits:
+            raise ValueError("a check standard needs `limits`, or it could never fail")
+        return self
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """Every name that is reported, limited or charted."""
+        return tuple(dict.fromkeys([*self.parameters, *self.limits, *(self.spc.names if self.spc else ())]))
+
+    @property
+    def hash(self) -> str:
+        """Changes with any setting, and not with comments or spelling."""
+        return _digest(self.model_dump_json(exclude_defaults=True))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with whatever moves a measured value, and so needs a new baseline."""
+        processing = {"input", "group", "region", "form", "cleaning", "filters", "evaluation"}
+        settings = self.model_dump_json(
+            include=processing, exclude={"group": {"timeout"}}, exclude_defaults=True
+        )
+        return _digest(f"{NUMERICS} {self.gates.pitch} {self.gates.pitch_y} {settings}")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def matching(recipes: Mapping[str, Recipe], file: str) -> str | None:
+    """The name of the first recipe that matches the file."""
+    name = PurePosixPath(file).name.casefold()
+    fits = (
+        key for key, recipe in recipes.items() if any(fnmatchcase(name, g.casefold()) for g in recipe.match)
+    )
+    return next(fits, None)
