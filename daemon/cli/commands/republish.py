@@ -1,0 +1,26 @@
+"""`surfwatch republish`."""
+
+from typing import Annotated
+
+import typer
+
+from daemon.cli.common import ConfigArgument
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(republish)
+
+
+def republish(
+    config: ConfigArgument,
+    first: Annotated[int, typer.Option("--from", min=1, max=2**62, help="The first seq to publish again.")],
+    last: Annotated[
+        int | None, typer.Option("--to", min=1, max=2**62, help="The last; the newest if left out.")
+    ] = None,
+) -> None:
+    """Publish stored results again, for a subscriber that missed them."""
+    from daemon.config.loading import load
+    from daemon.control import perform
+    from daemon.mqtt.outbox import Republish
+
+    typer.echo(perform(load(config), Republish(first=first, last=last)))

@@ -1,0 +1,154 @@
+"""The thread that empties the outbox. A message leaves it only when the broker has taken it."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing, suppress
+
+from daemon.mqtt import outbox
+from daemon.mqtt.connection import OFFLINE, ONLINE, BrokerError, Connection, Credentials
+from daemon.mqtt.outbox import Message
+from daemon.mqtt.settings import MqttSettings
+from daemon.store.database import Store, reading
+
+log = logging.getLogger(__name__)
+
+_RECONNECT = (0.2, 5.0)  # seconds, at first and at most
+_OFFER_AGAIN = (1.0, 60.0)  # the same, for refused messages
+_IDLE = 1.0
+_FAREWELL = 3.0  # seconds to finish sending at shutdown; the rest waits in the store
+_HANG_UPS = 3  # on one message, before it is the message that is blamed
+
+
+class Publisher:
+    def __init__(self, store: Store, station: str, settings: MqttSettings) -> None:
+        Credentials.read(settings)  # a missing file should stop start-up
+        self._store, self._station, self._settings = store, station, settings
+        self._name = "the broker at {}:{}".format(*settings.address)
+        self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._leave_by = float("inf")
+        self._outage: str | None = None
+        self._refusal: str | None = None
+        self._announcements: dict[str, Message] = {}
+        self._unsettled: dict[Message, str | None] = {}  # answered by the broker, not yet noted in the store
+        self._offered = 0  # the outbox id up to which every message has had an answer
+        self._hang_ups: Counter[int] = Counter()
+        self._retry_from, self._retry_at, self._retry_gap = 0, 0.0, _OFFER_AGAIN[0]
+        store.on_commit(self._wake.set)
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def problem(self) -> str | None:
+        """Why messages are not getting through, if they are not."""
+        if self._outage:
+            return f"cannot publish to {self._name}: {self._outage}"
+        return self._refusal and f"{self._name} refuses a message: {self._refusal}"
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._leave_by = time.monotonic() + _FAREWELL
+        self._stopping.set()
+        self._wake.set()
+        if self.alive:
+            self._thread.join(_FAREWELL + 2)
+
+    def announce(self, topic: str, payload: str) -> None:
+        """Publish a retained message that the store cannot hold. The newest for each topic is sent."""
+        self._announcements[topic] = Message(topic, payload, retain=True)
+        self._wake.set()
+
+    def _run(self) -> None:
+        pause = _RECONNECT[0]
+        with reading(self._store.state_dir) as db:
+            while not self._stopping.is_set():
+                began = time.monotonic()
+                try:
+                    with closing(Connection(self._station, self._settings)) as connection:
+                        self._serve(connection, db)
+                except BrokerError as error:
+                    was, self._outage = self._outage, str(error)
+                    if was is None:
+                        log.warning("%s; messages wait in the store", self.problem)
+                lasted = time.monotonic() - began > 2 * _RECONNECT[1]
+                pause = _RECONNECT[0] if lasted else min(2 * pause, _RECONNECT[1])
+                self._stopping.wait(pause)
+
+    def _serve(self, connection: Connection, db: sqlite3.Connection) -> None:
+        for message in (ONLINE, *outbox.settled_alarms(db)):
+            connection.send(message)
+        log.info("connected to %s", self._name)
+        self._outage = None
+        while time.monotonic() < self._leave_by:
+            self._wake.clear()
+            connection.check()
+            stopping = self._stopping.is_set()
+            fresh = outbox.waiting(db, after=self._offered, refused=False)
+            self._offer(connection, db, fresh, again=False)
+            self._send_announcements(connection)
+            refused = [] if stopping else self._due_again(db)
+            self._offer(connection, db, refused, again=True)
+            if not fresh and not refused:
+                if stopping:
+                    break
+                self._wake.wait(_IDLE)
+        connection.send(OFFLINE)  # a clean disconnect sends no will
+
+    def _offer(
+        self, connection: Connection, db: sqlite3.Connection, messages: Iterable[Message], *, again: bool
+    ) -> None:
+        try:
+            for message in messages:
+                if time.monotonic() > self._leave_by:
+                    break
+                if again:
+                    self._retry_from = message.id
+                self._answered(message, connection.send(message))
+        except BrokerError as error:
+            # Under MQTT 3.1.1, hanging up is the only way that a broker can refuse.
+            self._hang_ups = Counter({message.id: self._hang_ups[message.id] + 1})
+            if self._hang_ups[message.id] >= _HANG_UPS:
+                self._answered(message, f"{error} each time that it was sent; is it too large?")
+            raise
+        finally:
+            self._settle(db)
+
+    def _answered(self, message: Message, refusal: str | None) -> None:
+        self._unsettled[message] = refusal
+        self._offered = max(self._offered, message.id)
+
+    def _send_announcements(self, connection: Connection) -> None:
+        while self._announcements:
+            topic, message = self._announcements.popitem()
+            try:
+                connection.send(message)
+            except BrokerError:
+                self._announcements.setdefault(topic, message)
+                raise
+
+    def _due_again(self, db: sqlite3.Connection) -> list[Message]:
+        """Refused messages go round in small batches between new ones, so that they hold nothing up."""
+        if time.monotonic() < self._retry_at or self._unsettled:
+            return []
+        batch = outbox.waiting(db, after=self._retry_from, refused=True)
+        if not batch:
+            self._retry_gap = min(2 * self._retry_gap, _OFFER_AGAIN[1]) if self._refusal else _OFFER_AGAIN[0]
+            self._retry_from, self._retry_at = 0, time.monotonic() + self._retry_gap
+        return batch
+
+    def _settle(self, db: sqlite3.Connection) -> None:
+        if self._unsettled:
+            # On a full disk the answers wait here. If they are lost, the messages are only sent twice.
+            with suppress(sqlite3.OperationalError):
+                with self._store.writing() as tx:
+                    outbox.settle(tx, self._unsettled)
+                self._unsettled.clear()
+        self._refusal = outbox.first_refusal(db)

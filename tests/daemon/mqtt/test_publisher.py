@@ -1,0 +1,205 @@
+import json
+import logging
+import subprocess
+from contextlib import ExitStack, closing
+
+import pytest
+import trustme
+
+from daemon.alarms import states
+from daemon.alarms.model import Condition, Kind
+from daemon.errors import UserError
+from daemon.mqtt import outbox
+from daemon.mqtt.embedded import free_port
+from daemon.mqtt.publisher import Publisher
+from daemon.mqtt.settings import MqttSettings
+from daemon.store.database import Store, reading
+from tests.brokers import Embedded
+from tests.waiting import until
+
+FAILED = Condition("part.a", Kind.PART, "high", "a part failed", "hold it")
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path / "state", publishing=True)) as store:
+        yield store
+
+
+@pytest.fixture
+def publish(store):
+    with ExitStack() as running:
+
+        def start(broker, **settings):
+            settings = MqttSettings(**{"port": broker.port, "protocol": broker.protocol} | settings)
+            publisher = Publisher(store, "line1", settings)
+            publisher.start()
+            running.callback(publisher.stop)
+            return publisher
+
+        yield start
+
+
+def queue(store, *numbers, padding=0):
+    with store.writing() as tx:
+        for number in numbers:
+            tx.publish("results", json.dumps({"seq": number, "padding": "x" * padding}))
+
+
+def unsent(store):
+    with reading(store.state_dir) as db:
+        return outbox.backlog(db)[0]
+
+
+def numbers(heard):
+    return [result["seq"] for result in heard.results]
+
+
+def test_messages_arrive_in_order_between_online_and_offline(broker, store, publish):
+    heard = broker.subscribe()
+    queue(store, *range(250))
+    publisher = publish(broker)
+    queue(store, 250)
+    until(lambda: len(heard.results) == 251)
+    publisher.stop()
+    until(lambda: heard.states == ["online", "offline"])
+    assert numbers(heard) == list(range(251))
+    assert unsent(store) == 0
+
+
+def test_the_embedded_broker_takes_mqtt_3_and_its_refusal_of_5_names_the_setting(store, publish):
+    with closing(Embedded()) as broker:
+        broker.start()
+        heard = broker.subscribe()
+        queue(store, 1)
+        modern = publish(broker, protocol="5")
+        assert "mqtt.protocol" in until(lambda: modern.problem)
+        modern.stop()
+        old = publish(broker)
+        until(lambda: numbers(heard) == [1])
+        old.stop()
+
+
+def test_messages_wait_for_a_broker_that_is_down_at_start_or_killed(mosquitto, store, publish):
+    publisher = publish(mosquitto)
+    queue(store, 1, 2)
+    assert "refused" in until(lambda: publisher.problem)
+    assert unsent(store) == 2
+    mosquitto.start()
+    until(lambda: unsent(store) == 0 and publisher.problem is None)
+    mosquitto.kill()
+    until(lambda: publisher.problem)
+    queue(store, 3)
+    assert unsent(store) == 1
+    mosquitto.start()
+    until(lambda: unsent(store) == 0 and publisher.problem is None)
+
+
+def test_a_restarted_broker_gets_back_the_retained_alarms(mosquitto, store, publish):
+    mosquitto.start()
+    publisher = publish(mosquitto)
+    with store.writing() as tx:
+        states.occur(tx, FAILED)
+    until(lambda: unsent(store) == 0)
+    mosquitto.kill()
+    until(lambda: publisher.problem)
+    mosquitto.start()
+    until(lambda: publisher.problem is None)
+    heard = mosquitto.subscribe()
+    assert until(lambda: heard.alarms)[0]["state"] == "unacknowledged"
+
+
+def test_a_message_that_the_acl_refuses_is_kept_until_it_is_allowed(mosquitto, store, publish):
+    acl = mosquitto.folder / "acl"
+    acl.write_text("topic read #\ntopic write surfwatch/line1/alarms/#\n")
+    mosquitto.start(f"acl_file {acl}")
+    heard = mosquitto.subscribe()
+    publisher = publish(mosquitto)
+    queue(store, 1, 2)
+    with store.writing() as tx:
+        states.occur(tx, FAILED)
+    until(lambda: heard.alarms and unsent(store) == 2)
+    assert "not authorized" in until(lambda: publisher.problem)
+    acl.write_text("topic readwrite #\n")
+    mosquitto.reload()
+    until(lambda: unsent(store) == 0 and publisher.problem is None)
+    until(lambda: sorted(numbers(heard)) == [1, 2])
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+@pytest.mark.parametrize("setting", ["max_packet_size", "message_size_limit"])
+def test_an_oversized_message_blocks_nothing(mosquitto, store, publish, protocol, setting):
+    mosquitto.start(f"{setting} 2000")
+    heard = mosquitto.subscribe()
+    queue(store, 1, padding=5000)
+    queue(store, 2)
+    publisher = publish(mosquitto, protocol=protocol)
+    until(lambda: numbers(heard) == [2])
+    if (protocol, setting) != ("3.1.1", "message_size_limit"):  # which Mosquitto acknowledges and drops
+        until(lambda: "refuses a message" in (publisher.problem or "") and unsent(store) == 1)
+
+
+def test_a_refused_alarm_state_never_replaces_a_later_one(store):
+    with store.writing() as tx:
+        states.occur(tx, FAILED)
+        states.clear(tx, FAILED.id)
+        raised, cleared = outbox.waiting(tx.db, after=0, refused=False)
+        outbox.settle(tx, {raised: "quota exceeded", cleared: None})
+    assert unsent(store) == 0
+
+
+def test_an_announcement_needs_no_store(broker, publish):
+    heard = broker.subscribe()
+    publish(broker).announce("alarms/station.disk", '{"state": "unacknowledged"}')
+    assert until(lambda: heard.alarms) == [{"state": "unacknowledged"}]
+
+
+def test_a_password_comes_from_a_file_or_the_environment_and_is_never_logged(
+    mosquitto, store, publish, tmp_path, monkeypatch, caplog
+):
+    caplog.set_level(logging.DEBUG)
+    users = mosquitto.folder / "users"
+    subprocess.run(["mosquitto_passwd", "-b", "-c", users, "line1", "right-secret"], check=True)
+    mosquitto.start(f"password_file {users}")
+    queue(store, 1)
+    monkeypatch.setenv("BROKER_PASSWORD", "wrong-secret")
+    wrong = publish(mosquitto, username="line1", password_env="BROKER_PASSWORD")
+    assert "not authorized" in until(lambda: wrong.problem)
+    wrong.stop()
+    (tmp_path / "password").write_bytes(b"\xef\xbb\xbfright-secret\r\n")
+    publish(mosquitto, username="line1", password_file=tmp_path / "password")
+    until(lambda: unsent(store) == 0)
+    assert "not authorized" in caplog.text
+    assert "secret" not in caplog.text + wrong.problem
+
+
+def test_a_missing_password_file_stops_start_up(store, tmp_path):
+    with pytest.raises(UserError, match="mqtt.password_file: cannot read"):
+        Publisher(store, "line1", MqttSettings(username="a", password_file=tmp_path / "none"))
+
+
+@pytest.mark.parametrize(
+    ("name", "trusted", "client", "complaint"),
+    [
+        ("127.0.0.1", True, True, None),
+        ("127.0.0.1", False, True, "certificate verify failed"),
+        ("broker.example", True, True, "mismatch"),
+        ("127.0.0.1", True, False, "cannot publish"),
+    ],
+)
+def test_tls_verifies_both_sides(mosquitto, store, publish, tmp_path, name, trusted, client, complaint):
+    authority, port = trustme.CA(), free_port()
+    ca, ours, theirs = (tmp_path / f"{stem}.pem" for stem in ("ca", "ours", "theirs"))
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("line1").private_key_and_cert_chain_pem.write_to_path(ours)
+    authority.issue_cert(name).private_key_and_cert_chain_pem.write_to_path(theirs)
+    certificates = [f"cafile {ca}", f"certfile {theirs}", f"keyfile {theirs}", "require_certificate true"]
+    mosquitto.start(f"listener {port} 127.0.0.1", *certificates)
+    queue(store, 1)
+    tls = ({"ca_file": ca} if trusted else {}) | ({"cert_file": ours} if client else {})
+    publisher = publish(mosquitto, port=port, tls=tls)
+    if complaint:
+        assert complaint in until(lambda: publisher.problem)
+        assert unsent(store) == 1
+    else:
+        until(lambda: unsent(store) == 0)
