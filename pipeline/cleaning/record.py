@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from pipeline.scan import Heights, Mask
+import numpy as np
+
+from pipeline.scan import Heights, Mask, Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,3 +16,8 @@ class Cleaned:
     spikes: Mask
     kernel: str | None = None  # the name of the kernel, for Gaussian-process methods
     deviation: Heights | None = None  # posterior standard deviation of filled pixels, NaN elsewhere
+
+
+def voids_of(scan: Scan, inside: Mask | None) -> Mask:
+    missing = np.isnan(scan.heights)
+    return missing if inside is None else missing & inside

@@ -1,0 +1,59 @@
+"""One printable page that needs no network: a template, its figures and Plotly's own script."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from plotly.graph_objects import Figure
+from plotly.io import to_json
+from plotly.offline import get_plotlyjs
+
+from pipeline import __version__
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+
+_AXIS = {"gridcolor": "#e6e9ed", "linecolor": "#8a939e", "zeroline": False, "automargin": True}
+_LOOK = {
+    "layout": {
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1c2530"},
+        "colorway": COLOURS,
+        "margin": {"l": 55, "r": 15, "t": 30, "b": 45},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+
+
+def render(template: str, *, title: str, **context: object) -> bytes:
+    """`template` is in templates/ and extends base.html. It draws a Plotly figure with `{{ figure | plot }}`."""
+    page = _environment().get_template(template)
+    return page.render(title=title, version=__version__, **context).encode(errors="backslashreplace")
+
+
+def label(text: str) -> str:
+    """Users' text for a figure's titles and hover labels, in which Plotly would read tags."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _plot(figure: Figure, height: int = 320) -> Markup:
+    """The figure travels in an attribute, so that it is escaped like any other text."""
+    content = figure.to_dict()
+    content["layout"]["template"] = _LOOK
+    drawing = escape(to_json(content, validate=False))
+    return Markup('<div class="plot" style="height: {}px" data-figure="{}"></div>').format(height, drawing)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["plot"] = _plot
+    environment.globals["plotly"] = Markup(get_plotlyjs())
+    return environment

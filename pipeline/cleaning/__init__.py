@@ -1,0 +1,1 @@
+"""Finding spikes and filling them and the voids."""
