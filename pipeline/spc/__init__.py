@@ -1,0 +1,1 @@
+"""Statistical process control, as pure steps over an immutable state."""
