@@ -5,9 +5,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import get_args
 
 from pipeline.recipe import Priority
 from pipeline.result import Record
+
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)  # least urgent first
 
 
 class Kind(StrEnum):
@@ -50,7 +53,16 @@ class Alarm(Record):
     changed_at: datetime
     acknowledged_by: str | None = None
     cause: str | None = None
+    shelved_by: str | None = None
     shelved_until: datetime | None = None
+
+    @property
+    def awaits_acknowledgement(self) -> bool:
+        return self.state in (State.UNACKNOWLEDGED, State.RETURNED)
+
+    @property
+    def urgency(self) -> int:
+        return PRIORITIES.index(self.priority)
 
 
 def alarm_id(*words: str) -> str:

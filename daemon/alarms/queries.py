@@ -2,11 +2,11 @@
 
 import sqlite3
 from datetime import datetime
-from typing import get_args
 
 from daemon.alarms.model import Alarm, State
-from pipeline.recipe import Priority
 from pipeline.result import Record
+
+_ORDER = (State.UNACKNOWLEDGED, State.RETURNED, State.ACKNOWLEDGED, State.SHELVED)
 
 
 class LogEntry(Record):
@@ -25,15 +25,17 @@ def find(db: sqlite3.Connection, alarm_id: str) -> Alarm | None:
 
 
 def standing(db: sqlite3.Connection) -> list[Alarm]:
-    """Every alarm that is not normal: most urgent first, then newest."""
+    """Every alarm that is not normal: those that call for someone first, then by priority, then newest."""
     rows = db.execute("SELECT body FROM alarms WHERE state != 'normal'")
     alarms = [Alarm.model_validate_json(row["body"]) for row in rows]
-    urgency = get_args(Priority).index
-    return sorted(alarms, key=lambda a: (a.active, urgency(a.priority), a.raised_at), reverse=True)
+    return sorted(alarms, key=lambda a: (_ORDER.index(a.state), -a.urgency, -a.raised_at.timestamp()))
 
 
-def history(db: sqlite3.Connection, alarm_id: str | None = None, limit: int = 100) -> list[LogEntry]:
-    """Newest first."""
-    where = "WHERE alarm = :id" if alarm_id else ""
+def history(
+    db: sqlite3.Connection, alarm_id: str | None = None, limit: int = 100, before: int | None = None
+) -> list[LogEntry]:
+    """Newest first, from the entry before `before`."""
+    where = "WHERE entry < :before" + (" AND alarm = :id" if alarm_id else "")
     query = f"SELECT * FROM alarm_log {where} ORDER BY entry DESC LIMIT :limit"
-    return [LogEntry(**row) for row in db.execute(query, {"id": alarm_id, "limit": limit})]
+    rows = db.execute(query, {"id": alarm_id, "limit": limit, "before": before or 2**63 - 1})
+    return [LogEntry(**row) for row in rows]

@@ -12,7 +12,7 @@ from daemon.store.database import Transaction
 log = logging.getLogger(__name__)
 
 LONGEST_SHELF = timedelta(days=7)  # shelving is for a while; a lasting nuisance needs a better recipe
-_UNHANDLED = {"acknowledged_by": None, "cause": None}
+_UNHANDLED = dict.fromkeys(("acknowledged_by", "cause", "shelved_by", "shelved_until"))
 
 
 def occur(tx: Transaction, condition: Condition) -> None:
@@ -29,11 +29,7 @@ def occur(tx: Transaction, condition: Condition) -> None:
         )
         _change(tx, alarm, "raised", alarm.message)
         return
-    alarm = old.model_copy(update={**asdict(condition), "active": True, "count": old.count + 1})
-    if old.state is State.RETURNED:
-        _change(tx, alarm.model_copy(update={"state": State.UNACKNOWLEDGED}), "raised", alarm.message)
-    else:
-        _save(tx, alarm)
+    _restate(tx, old, condition, old.count + 1)
 
 
 def hold(tx: Transaction, condition: Condition) -> None:
@@ -41,8 +37,8 @@ def hold(tx: Transaction, condition: Condition) -> None:
     old = find(tx.db, condition.id)
     if old is None or not old.active:
         occur(tx, condition)
-    elif old.message != condition.message:
-        _save(tx, old.model_copy(update=asdict(condition)))
+    else:
+        _restate(tx, old, condition, old.count)
 
 
 def clear(tx: Transaction, alarm_id: str) -> None:
@@ -60,19 +56,22 @@ def clear(tx: Transaction, alarm_id: str) -> None:
 
 def acknowledge(tx: Transaction, alarm_id: str, person: str, cause: str) -> None:
     old = _existing(tx, alarm_id)
-    if old.state not in (State.UNACKNOWLEDGED, State.RETURNED):
+    if not old.awaits_acknowledgement:
         raise UserError(f"alarm '{alarm_id}' is {old.state}, so there is nothing to acknowledge")
     state = State.ACKNOWLEDGED if old.active else State.NORMAL
     alarm = old.model_copy(update={"state": state, "acknowledged_by": person, "cause": cause})
     _change(tx, alarm, "acknowledged", cause, person)
 
 
-def shelve(tx: Transaction, alarm_id: str, period: timedelta, person: str, cause: str) -> None:
+def shelve(tx: Transaction, alarm_id: str, seconds: float, person: str, cause: str) -> None:
     """Hide the alarm for a while. Verdicts do not change."""
-    if not timedelta(0) < period <= LONGEST_SHELF:
+    if not 0 < seconds <= LONGEST_SHELF.total_seconds():
         raise UserError(f"an alarm can be shelved for more than 0 s and up to {LONGEST_SHELF.days} d")
-    update = {"state": State.SHELVED, "shelved_until": tx.now + period, "cause": cause}
-    _change(tx, _existing(tx, alarm_id).model_copy(update=update), "shelved", cause, person)
+    old, until = _existing(tx, alarm_id), tx.now + timedelta(seconds=seconds)
+    shelf = {"state": State.SHELVED, "shelved_by": person, "shelved_until": until, "cause": cause}
+    afresh = {"count": 0, "raised_at": tx.now} if old.state is State.NORMAL else {}
+    alarm = old.model_copy(update=_UNHANDLED | shelf | afresh)
+    _change(tx, alarm, "shelved", f"until {until:%Y-%m-%d %H:%M} UTC: {cause}", person)
 
 
 def unshelve(tx: Transaction, alarm_id: str, person: str | None = None) -> None:
@@ -80,7 +79,7 @@ def unshelve(tx: Transaction, alarm_id: str, person: str | None = None) -> None:
     if old.state is not State.SHELVED:
         raise UserError(f"alarm '{alarm_id}' is not shelved")
     state = State.UNACKNOWLEDGED if old.active else State.NORMAL
-    alarm = old.model_copy(update={"state": state, "shelved_until": None, **_UNHANDLED})
+    alarm = old.model_copy(update={"state": state, **_UNHANDLED})
     _change(tx, alarm, "unshelved", "", person)
 
 
@@ -89,6 +88,17 @@ def release_expired(tx: Transaction) -> None:
         # An end further off than any shelf can be means that the clock was set back.
         if alarm.shelved_until and not tx.now < alarm.shelved_until <= tx.now + LONGEST_SHELF:
             unshelve(tx, alarm.id)
+
+
+def _restate(tx: Transaction, old: Alarm, condition: Condition, count: int) -> None:
+    alarm = old.model_copy(update={**asdict(condition), "active": True, "count": count})
+    # Whoever acknowledged an undecided part has not seen the failed one that follows it.
+    worse = alarm.urgency > old.urgency and old.state is not State.SHELVED
+    if worse or old.state is State.RETURNED:
+        alarm = alarm.model_copy(update={"state": State.UNACKNOWLEDGED, **_UNHANDLED})
+        _change(tx, alarm, "raised", alarm.message)
+    elif alarm != old:
+        _save(tx, alarm)
 
 
 def _existing(tx: Transaction, alarm_id: str) -> Alarm:

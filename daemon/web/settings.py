@@ -1,17 +1,40 @@
 """The `http` block."""
 
-from pydantic import Field
+import re
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
 
 from daemon.config.paths import ConfigPath
-from pipeline.settings import Settings
+from pipeline.settings import Settings, error_at
 
 
 class HttpSettings(Settings):
-    host: str = "127.0.0.1"
-    """On any address but loopback, changing state needs the token."""
+    host: str = Field(default="127.0.0.1", min_length=1)
+    """On any address but loopback, changing state needs the token. 0.0.0.0 is every address."""
     port: int = Field(default=9470, ge=0, le=65535)
     """0 takes any free port."""
+    names: tuple[str, ...] = ()
+    """DNS names by which browsers reach the page, besides localhost and this machine's own name."""
     token_file: ConfigPath | None = None
-    """A file that holds only the token."""
+    """A file that holds only the token. Once there is a token, every change of state needs it."""
     token_env: str | None = None
     """The environment variable that holds the token."""
+    previews: int = Field(default=300, ge=0, le=100_000)
+    """Keep the height maps of this many good scans, and of as many others."""
+
+    @field_validator("names")
+    @classmethod
+    def _are_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+                raise ValueError(
+                    f"'{name}' is not a host name; write it like csi1.plant.example, with no port"
+                )
+        return names
+
+    @model_validator(mode="after")
+    def _one_token(self) -> Self:
+        if self.token_file and self.token_env:
+            raise error_at("give token_file or token_env, not both", "token_env")
+        return self

@@ -1,0 +1,115 @@
+"""Small pictures of a scan before and after cleaning, in which a thin scratch or a single spike still shows."""
+
+import io
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pipeline.result import Record
+from pipeline.scan import Heights
+from pipeline.units import LENGTH
+
+if TYPE_CHECKING:  # it loads Numba, and the daemon's own process unpickles a Preview
+    from pipeline.stages import Maps
+
+LONGEST_SIDE = 400  # cells; each stands for a square block of pixels
+LEVELS = 128  # of height; the next code means that a whole block is missing
+VOID, SPIKE = 1, 2  # codes in the picture of repairs
+
+_TAILS = (0.2, 99.8)  # percentiles at which the colours end, so that one defect does not flatten the rest
+_STANDS_OUT = 0.25  # of the colour scale
+# Viridis at nine even steps: lightness rises with height, also for colour-blind eyes.
+_STOPS = np.frombuffer(
+    bytes.fromhex("440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725"), np.uint8
+).reshape(-1, 3)
+_RAMP = [np.interp(np.linspace(0, 8, LEVELS), range(9), channel) for channel in _STOPS.T]
+_HEIGHT_COLOURS = np.column_stack(_RAMP).round().astype(np.uint8).tobytes() + bytes.fromhex("c8ccd0")
+_REPAIR_COLOURS = bytes.fromhex("000000 ffffff ff2d20")
+
+
+class Scale(Record):
+    """What the pictures span, in µm. Heights beyond `low_um` and `high_um` take the end colours."""
+
+    width_um: float
+    height_um: float
+    low_um: float
+    high_um: float
+    block: int  # pixels along the side of one cell
+
+
+@dataclass(frozen=True)
+class Preview:
+    """PNG files, with the scan's first row at the top."""
+
+    scale: Scale
+    before: bytes
+    after: bytes
+    repairs: bytes  # transparent, to lay over either
+
+
+def preview(maps: "Maps") -> Preview:
+    rows, columns = maps.after.heights.shape
+    block = -(-max(rows, columns) // LONGEST_SIDE)
+    before, after = (
+        (_blocks(np.fmin, scan.heights, block), _blocks(np.fmax, scan.heights, block))
+        for scan in (maps.before, maps.after)
+    )
+    low, high = _colour_range(*after)
+    voids, spikes = (_blocks(np.logical_or, mask, block) for mask in (maps.voids, maps.spikes))
+    repairs = np.maximum(voids * np.uint8(VOID), spikes * np.uint8(SPIKE))
+    return Preview(
+        scale=Scale(
+            width_um=columns * maps.after.dx / LENGTH.size,
+            height_um=rows * maps.after.dy / LENGTH.size,
+            low_um=low / LENGTH.size,
+            high_um=high / LENGTH.size,
+            block=block,
+        ),
+        before=_png(_codes(*before, low, high), _HEIGHT_COLOURS),
+        after=_png(_codes(*after, low, high), _HEIGHT_COLOURS),
+        repairs=_png(repairs, _REPAIR_COLOURS, transparency=0),
+    )
+
+
+def _blocks(combine: np.ufunc, values: NDArray, block: int) -> NDArray:
+    """Each block as one cell. Those at the far edges may be smaller."""
+    for _ in "yx":
+        cells = values[::block].copy(order="K")
+        for offset in range(1, block):
+            more = values[offset::block]
+            combine(cells[: len(more)], more, out=cells[: len(more)])
+        values = cells.T
+    return values
+
+
+def _colour_range(lowest: Heights, highest: Heights) -> tuple[float, float]:
+    present = np.flatnonzero(~np.isnan(lowest))
+    if not present.size:
+        return 0.0, 0.0
+    sample = present[:: 1 + present.size // 10_000]
+    low, high = np.percentile([lowest.flat[sample], highest.flat[sample]], _TAILS)
+    if low == high:  # all but a few pixels are level
+        low, high = np.nanmin(lowest), np.nanmax(highest)
+    return float(low), float(high)
+
+
+def _codes(lowest: Heights, highest: Heights, low: float, high: float) -> NDArray[np.uint8]:
+    """A block shows its middle height, or, where something stands out in it, that extreme."""
+    middle, spread = (lowest + highest) / 2, highest - lowest
+    centre, span = (low + high) / 2, high - low or 1e-12
+    middle -= centre
+    middle += (spread > _STANDS_OUT * span) * np.copysign(spread / 2, middle)
+    levels = (middle * (LEVELS / span) + LEVELS / 2).clip(0, LEVELS - 1)
+    return np.fmin(levels, LEVELS).astype(np.uint8)  # fmin turns NaN into the code for missing
+
+
+def _png(codes: NDArray[np.uint8], colours: bytes, transparency: int | None = None) -> bytes:
+    image, file = Image.fromarray(codes), io.BytesIO()
+    image.putpalette(colours)
+    # Texture has no repeats to search for, and run-length coding is several times quicker.
+    image.save(file, "PNG", compress_type=zlib.Z_RLE, transparency=transparency)
+    return file.getvalue()
