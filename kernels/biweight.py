@@ -1,0 +1,47 @@
+"""Robust fitting by Tukey's biweight, as ISO 16610-71 prescribes it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit, prange
+
+from kernels.arrays import Array
+
+_REACH = 4.4478  # times the median absolute residual: three standard deviations, if they are normal
+_SETTLED = 1e-3  # of the reach
+_MOST_ROUNDS = 30
+# Not quite zero, so that a fit exists even where every point in reach is an outlier.
+_LEAST_WEIGHT = 1e-9
+
+
+def reweighted(heights: Array, fit: Callable[[Array | None], Array]) -> Array:
+    """Call `fit` without weights, then with those that its residuals earn, until it stops moving."""
+    fitted = fit(None)
+    for _ in range(_MOST_ROUNDS):
+        weights, reach = biweights(heights, fitted)
+        earlier, fitted = fitted, fit(weights)
+        if not np.fmax.reduce(_distances(fitted, earlier, heights), None) > _SETTLED * reach:
+            break
+    return fitted
+
+
+def biweights(heights: Array, fitted: Array) -> tuple[Array, float]:
+    """The weights, and the residual from which on a point is ignored."""
+    sizes = np.abs(heights - fitted)
+    measured = sizes[~np.isnan(sizes)]
+    measured.partition(middle := len(measured) // 2)
+    reach = max(_REACH * measured[middle], 1e-150)
+    _weigh(sizes.reshape(-1), reach)
+    return sizes, reach
+
+
+def _distances(first: Array, second: Array, heights: Array) -> Array:
+    return np.abs(first - second, where=~np.isnan(heights), out=np.zeros_like(first))
+
+
+@njit(cache=True, parallel=True)
+def _weigh(sizes: Array, reach: float) -> None:
+    for k in prange(len(sizes)):
+        sizes[k] = (
+            max((1 - (sizes[k] / reach) ** 2) ** 2, _LEAST_WEIGHT) if sizes[k] < reach else _LEAST_WEIGHT
+        )

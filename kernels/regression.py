@@ -1,0 +1,262 @@
+"""Gaussian regression: round each pixel, the weighted least-squares polynomial's value at that pixel.
+
+Degree 0 is the Gaussian filter divided by the weight that fell on data. Degree 1 is the same wherever the
+kernel lies wholly on data, and elsewhere keeps a slope straight. Degree 2 is the filter of ISO 16610-71.
+"""
+
+from dataclasses import dataclass
+from math import log, pi, sqrt
+
+import numpy as np
+from numba import njit, prange
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kernels.arrays import REORDER, Array, readable
+
+# Standard deviation over cut-off, such that a sine at the cut-off keeps half its amplitude.
+_SIGMA = sqrt(log(2) / 2) / pi
+_SIGMA_QUADRATIC = sqrt(1.6783469900166605 / 2) / pi  # the number solves (1 + u) exp(-u) = 1/2
+_REACH = 1 / _SIGMA  # standard deviations: one cut-off of the plain filter, where its weight is 7e-7
+
+# A wide filter's result is smooth, so it is fitted exactly at nodes and interpolated between them.
+_NODES_PER_SIGMA = 3
+_STENCIL = 8  # nodes; with the spacing above, the error stays under 2e-5 of any sine's amplitude
+_BATCH = 8  # nodes to a matrix product: more would multiply more zeros, fewer would starve BLAS
+_NARROW = 6  # pixels; with a smaller standard deviation there is nothing to skip
+
+# A term is dropped where the data cannot tell it from the earlier ones, as on a single line of pixels.
+_SINGULAR = 1e-11
+_POWERS_Y = (0, 0, 1, 0, 1, 2)
+_POWERS_X = (0, 1, 0, 2, 1, 0)
+
+
+def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: Array | None = None) -> Array:
+    """The low-pass, with cut-offs in rows and in columns (0 for none). NaN is left out, and stays NaN."""
+    sigmas = [cutoff * (_SIGMA_QUADRATIC if degree == 2 else _SIGMA) for cutoff in cutoffs]
+    if degree < 2 and weights is None and max(sigmas) < _NARROW:
+        down, across = (readable(_taps(sigma, 1)) for sigma in sigmas)
+        return _smooth_narrow(readable(heights), down, across, 1 + 2 * degree)
+    down, across = (
+        _Axis.of(count, sigma, degree) for count, sigma in zip(heights.shape, sigmas, strict=True)
+    )
+    nodes = _fit_nodes(heights, weights, down, across, degree)
+    return _interpolate(readable(nodes), readable(heights), down.stencils(), across.stencils())
+
+
+def _taps(sigma: float, degree: int) -> Array:
+    """The Gaussian times each power of the distance up to twice the degree, as [power, tap]."""
+    radius = int(_REACH * sigma + 1e-9)
+    distance = np.arange(-radius, radius + 1) / (sigma or 1)
+    weight = np.exp(-(distance**2) / 2)
+    return weight / weight.sum() * distance ** np.arange(2 * degree + 1)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    step: int  # pixels from node to node
+    stencil: int  # nodes that a pixel is interpolated from
+    nodes: int
+    start: int  # the first pixel that the first node reaches; before the field
+    band: Array  # [power, node of a batch, pixel]
+
+    @classmethod
+    def of(cls, count: int, sigma: float, degree: int) -> "_Axis":
+        step, taps = max(1, int(sigma / _NODES_PER_SIGMA)), _taps(sigma, degree)
+        stencil, width = _STENCIL if step > 1 else 1, taps.shape[1]
+        band = np.zeros((len(taps), _BATCH, width + (_BATCH - 1) * step))
+        for node in range(_BATCH):
+            band[:, node, node * step : node * step + width] = taps
+        start = -((stencil - 1) // 2) * step - width // 2
+        return cls(step, stencil, (count - 1) // step + stencil, start, band)
+
+    def stencils(self) -> Array:
+        """Lagrange's weights as [node of the stencil, pixel between two nodes]."""
+        place, nodes = np.arange(self.step) / self.step + (self.stencil - 1) // 2, np.arange(self.stencil)
+        others = [np.delete(nodes, node)[:, None] for node in nodes]
+        return readable([((place - rest) / (node - rest)).prod(axis=0) for node, rest in enumerate(others)])
+
+
+def _fit_nodes(heights: Array, weights: Array | None, down: _Axis, across: _Axis, degree: int) -> Array:
+    """The sums of the normal equations are banded matrix products, first down the columns, then along."""
+    rows, columns = heights.shape
+    fields = _weighted(readable(heights), readable(np.empty((0, 0)) if weights is None else weights))
+    batches, stride, window = -(-across.nodes // _BATCH), _BATCH * across.step, across.band.shape[2]
+    width = max((batches - 1) * stride + window, columns - across.start)
+    powers = (2 * degree + 1, degree + 1)  # of the weights, and of the weighted heights
+    lines = [np.zeros((count * _BATCH, width)) for count in powers]
+    windows = [
+        sliding_window_view(line, window, 1)[:, ::stride][:, :batches].swapaxes(0, 1) for line in lines
+    ]
+    bands = [np.ascontiguousarray(across.band[:count].reshape(-1, window).T) for count in powers]
+    nodes = np.empty((-(-down.nodes // _BATCH) * _BATCH, batches * _BATCH))
+    for first in range(0, len(nodes), _BATCH):
+        top = down.start + first * down.step
+        low, high = max(top, 0), min(top + down.band.shape[2], rows)
+        sums = []
+        for field, count, line, view, band in zip(fields, powers, lines, windows, bands, strict=True):
+            taps = down.band[:count, :, low - top : high - top].reshape(count * _BATCH, high - low)
+            np.matmul(taps, field[low:high], out=line[:, -across.start : columns - across.start])
+            sums.append((view @ band).reshape(batches, count, _BATCH, count, _BATCH))
+        _solve_batch(sums[0], sums[1], nodes[first : first + _BATCH])
+    return nodes
+
+
+@njit(cache=True, parallel=True)
+def _weighted(heights: Array, weights: Array) -> Array:
+    rows, columns = heights.shape
+    fields = np.empty((2, rows, columns))
+    for i in prange(rows):
+        row, weight, weighted = heights[i], fields[0, i], fields[1, i]
+        for j in range(columns):
+            weight[j] = 1.0 if row[j] == row[j] else 0.0
+            weighted[j] = row[j] if row[j] == row[j] else 0.0
+        if len(weights):
+            for j in range(columns):
+                weight[j] *= weights[i, j]
+                weighted[j] *= weights[i, j]
+    return fields
+
+
+@njit(cache=True, error_model="numpy")
+def _solve(system: Array, terms: int, count: int, out: Array) -> None:
+    """The constant terms of `count` fits at once. `system[p, q]` is the lower triangle of their normal
+    equations, with the right-hand side as its last row; it is overwritten."""
+    last = len(system) - 1
+    for p in range(terms):
+        pivot, total = system[p, p], system[0, 0]
+        for j in range(count):
+            # The inverse of the first pivot is stored by now; before that, the test is for any weight at all.
+            usable = pivot[j] * total[j] > _SINGULAR if p else pivot[j] > 0
+            pivot[j] = 1 / pivot[j] if usable else 0.0
+        for q in range(p + 1, terms + 1):
+            row = q if q < terms else last
+            for r in range(p + 1, min(q + 1, terms)):
+                target, left, right = system[row, r], system[row, p], system[r, p]
+                for j in range(count):
+                    target[j] -= left[j] * right[j] * pivot[j]
+    for p in range(terms - 1, -1, -1):
+        solution, pivot = system[last, p], system[p, p]
+        for q in range(p + 1, terms):
+            known, factor = system[last, q], system[q, p]
+            for j in range(count):
+                solution[j] -= factor[j] * known[j]
+        for j in range(count):
+            solution[j] *= pivot[j]
+    for j in range(count):
+        out[j] = system[last, 0, j]
+
+
+@njit(cache=True)
+def _solve_batch(weights: Array, heights: Array, nodes: Array) -> None:
+    """The sums are indexed [batch along x, power of y, node row, power of x, node of the batch]."""
+    batches, powers = heights.shape[:2]
+    terms = powers * (powers + 1) // 2
+    system = np.empty((terms + 1, terms, batches * _BATCH))
+    for i in range(_BATCH):
+        for p in range(terms + 1):
+            for q in range(min(p + 1, terms)):
+                sums, y, x = heights, _POWERS_Y[q], _POWERS_X[q]
+                if p < terms:
+                    sums, y, x = weights, y + _POWERS_Y[p], x + _POWERS_X[p]
+                for batch in range(batches):
+                    for j in range(_BATCH):
+                        system[p, q, batch * _BATCH + j] = sums[batch, y, i, x, j]
+        _solve(system, terms, batches * _BATCH, nodes[i])
+
+
+@njit(cache=True, fastmath=REORDER)
+def _combine(values: Array, stride: int, taps: Array, out: Array) -> None:
+    """out[j] is the sum of taps[t] * values[j + t * stride]. Four taps a pass spare loads and stores."""
+    for j in range(len(out)):
+        out[j] = 0.0
+    whole = len(taps) // 4 * 4
+    for t in range(0, whole, 4):
+        a, b = values[t * stride :], values[(t + 1) * stride :]
+        c, d = values[(t + 2) * stride :], values[(t + 3) * stride :]
+        ta, tb, tc, td = taps[t], taps[t + 1], taps[t + 2], taps[t + 3]
+        for j in range(len(out)):
+            out[j] += ta * a[j] + tb * b[j] + tc * c[j] + td * d[j]
+    for t in range(whole, len(taps)):
+        a, ta = values[t * stride :], taps[t]
+        for j in range(len(out)):
+            out[j] += ta * a[j]
+
+
+@njit(cache=True, parallel=True)
+def _interpolate(nodes: Array, heights: Array, down: Array, across: Array) -> Array:
+    rows, columns = heights.shape
+    wide = np.empty((len(nodes), columns))
+    step = across.shape[1]
+    for i in prange(len(nodes)):
+        for node in range((columns - 1) // step + 1):
+            for j in range(min(step, columns - node * step)):
+                total = 0.0
+                for t in range(len(across)):
+                    total += across[t, j] * nodes[i, node + t]
+                wide[i, node * step + j] = total
+    out, values, by_pixel = np.empty((rows, columns)), wide.reshape(-1), down.T.copy()
+    for i in prange(rows):
+        row, line = heights[i], out[i]
+        _combine(values[i // len(by_pixel) * columns :], columns, by_pixel[i % len(by_pixel)], line)
+        for j in range(columns):
+            line[j] = line[j] if row[j] == row[j] else np.nan
+    return out
+
+
+@njit(cache=True, parallel=True)
+def _smooth_narrow(heights: Array, down: Array, across: Array, terms: int) -> Array:
+    """A plain convolution gives NaN wherever it reached a void or the border; only there is a fit needed."""
+    rows, columns = heights.shape
+    above, beside = down.shape[1] // 2, across.shape[1] // 2
+    out, values = np.empty((rows, columns)), heights.reshape(-1)
+    for strip in prange((rows + 15) // 16):
+        padded, wanted = np.full(columns + 2 * beside, np.nan), np.empty(columns, np.int64)
+        sums, system = np.zeros((5, columns + 2 * beside)), np.empty((4, 3, columns))
+        for i in range(16 * strip, min(16 * strip + 16, rows)):
+            row, line = heights[i], out[i]
+            if above <= i < rows - above:
+                _combine(values[(i - above) * columns :], columns, down[0], padded[beside : beside + columns])
+                _combine(padded, 1, across[0], line)
+            else:
+                line[:] = np.nan
+            count = 0
+            for j in range(columns):
+                if line[j] != line[j] and row[j] == row[j]:
+                    wanted[count] = j
+                    count += 1
+            _fit_pixels(heights, i, wanted[:count], down, across, sums, system)
+            _solve(system, terms, count, system[3, 0])
+            for k in range(count):
+                line[wanted[k]] = system[3, 0, k]
+    return out
+
+
+@njit(cache=True, fastmath=REORDER)
+def _fit_pixels(
+    heights: Array, i: int, wanted: Array, down: Array, across: Array, sums: Array, system: Array
+) -> None:
+    """The normal equations of a plane round the `wanted` pixels of row i."""
+    rows, columns = heights.shape
+    above, beside = down.shape[1] // 2, across.shape[1] // 2
+    summed = 0  # columns before this one have their sums, if they need them
+    for k, centre in enumerate(wanted):
+        first, stop = max(centre - beside, 0), min(centre + beside + 1, columns)
+        for j in range(max(first, summed), stop):
+            w = wy = wyy = z = zy = 0.0
+            for t in range(max(above - i, 0), min(rows - i + above, 2 * above + 1)):
+                height = heights[i - above + t, j]
+                if height == height:
+                    w, wy, wyy = w + down[0, t], wy + down[1, t], wyy + down[2, t]
+                    z, zy = z + down[0, t] * height, zy + down[1, t] * height
+            sums[0, j], sums[1, j], sums[2, j], sums[3, j], sums[4, j] = w, wy, wyy, z, zy
+        summed = stop
+        w = wx = wy = wxx = wxy = wyy = z = zx = zy = 0.0
+        for j in range(first, stop):
+            t = j - centre + beside
+            g, gx, gxx = across[0, t], across[1, t], across[2, t]
+            w, wx, wxx = w + g * sums[0, j], wx + gx * sums[0, j], wxx + gxx * sums[0, j]
+            wy, wxy, wyy = wy + g * sums[1, j], wxy + gx * sums[1, j], wyy + g * sums[2, j]
+            z, zx, zy = z + g * sums[3, j], zx + gx * sums[3, j], zy + g * sums[4, j]
+        system[0, 0, k], system[1, 0, k], system[1, 1, k] = w, wx, wxx
+        system[2, 0, k], system[2, 1, k], system[2, 2, k] = wy, wxy, wyy
+        system[3, 0, k], system[3, 1, k], system[3, 2, k] = z, zx, zy

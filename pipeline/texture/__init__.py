@@ -1,0 +1,1 @@
+"""Regions, form removal, filters and the texture parameters of ISO 25178-2."""

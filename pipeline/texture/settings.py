@@ -1,0 +1,148 @@
+"""The recipe's `form`, `region`, `filters` and `evaluation`."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetJsonSchemaHandler,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import JsonSchemaValue
+
+from pipeline.settings import Settings
+from pipeline.units import ANGLE, Length, Number, Position, Share
+
+Shape = Literal["none", "plane", "sphere", "cylinder"]
+FilterType = Literal["gaussian", "robust"]
+Edges = Literal["regression", "renormalize", "reflect", "trim"]
+
+_SHORTHANDS = [*get_args(Shape), *(f"robust {shape}" for shape in get_args(Shape) if shape != "none")]
+
+
+class FormSettings(Settings):
+    """The nominal form, fitted by least squares and subtracted along z."""
+
+    shape: Shape = "plane"
+    polynomial: int | None = Field(default=None, ge=0, le=12)
+    """The total degree of a polynomial, in place of a shape."""
+    robust: bool = False
+    """Keeps pores, scratches and particles from pulling the fit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_word(cls, written: object) -> object:
+        if not isinstance(written, str):
+            return written
+        words = written.lower().split()
+        if " ".join(words) not in _SHORTHANDS:
+            raise ValueError(
+                f"'{written}' is not a form; write one of {', '.join(_SHORTHANDS)}, or {{polynomial: 2}}"
+            )
+        return {"shape": words[-1], "robust": len(words) == 2}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return {"anyOf": [{"enum": _SHORTHANDS}, handler(schema)]}
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.polynomial is not None and self.shape != "plane":
+            raise ValueError("give either `shape` or `polynomial`")
+        if self.robust and self.shape == "none":
+            raise ValueError("`robust` needs a form to fit; leave it out, or give another `shape`")
+        return self
+
+    @property
+    def degree(self) -> int:
+        return 1 if self.polynomial is None else self.polynomial
+
+    @property
+    def curved(self) -> bool:
+        return self.degree > 1 or self.shape in ("sphere", "cylinder")
+
+
+class RegionSettings(Settings):
+    """A rectangle (`width` and `height`) or a circle (`diameter`)."""
+
+    width: Length | None = None
+    """Along x, from column to column."""
+    height: Length | None = None
+    """Along y, from row to row."""
+    diameter: Length | None = None
+    center: tuple[Position, Position] | None = None
+    """x and y from the outer corner of the first pixel; the middle of the field if left out."""
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if (bool(self.width), bool(self.height)) != (not self.diameter,) * 2:
+            raise ValueError("give `width` and `height` for a rectangle, or `diameter` alone for a circle")
+        return self
+
+
+class FilterSettings(Settings):
+    s: Length | None = None
+    """Shorter wavelengths are removed (the S nesting index)."""
+    l: Length | None = None  # noqa: E741
+    """Longer wavelengths are removed (the L nesting index)."""
+    s_type: FilterType = "gaussian"
+    """A robust S filter removes narrow scratches and pits along with the noise."""
+    l_type: FilterType = "gaussian"
+    """`robust` (ISO 16610-71) suits plateaus with deep valleys or pores."""
+    edges: Edges = "regression"
+    """What is done where the filter reaches past the data."""
+
+    @model_validator(mode="after")
+    def _leave_a_band(self) -> Self:
+        if self.s and self.l and self.s >= self.l:
+            raise ValueError("`s` must be shorter than `l`, or nothing is left between them")
+        for key, cutoff, kind in (("s", self.s, self.s_type), ("l", self.l, self.l_type)):
+            if kind == "robust" and not cutoff:
+                raise ValueError(f"`{key}_type` needs a cut-off; give `{key}` too")
+        return self
+
+
+class ProfileSettings(Settings):
+    """How Ra, Rq and Rz are taken from the filtered surface."""
+
+    along: Literal["x", "y"] = "x"
+    """Every row is a profile (x), or every column (y). Choose the one across the lay."""
+    cutoff: Length | None = None
+    """The cut-off of a Gaussian high-pass along each profile, as on a stylus instrument."""
+    sampling_length: Length | None = None
+    """The sections of Rz; the cut-off if left out, or without one a fifth of the profile."""
+
+
+class EvaluationSettings(Settings):
+    correlation_threshold: Number = Field(default=0.2, gt=0, lt=1)
+    """Sal and Str measure how soon the autocorrelation falls to this."""
+    std_reference: Annotated[
+        float, BeforeValidator(ANGLE.parse_base), WithJsonSchema({"type": "string", "examples": ["90 deg"]})
+    ] = 0.0
+    """The direction, from x towards y, that Std calls zero. Put it across the lay, so Std does not wrap."""
+    smr_height: Position = 0.0
+    """Smr is the share of the area at or above this height over `smr_reference`; negative is below it."""
+    smr_reference: Share | None = None
+    """The material ratio whose height is zero for Smr (0 % is the highest point); else the mean plane."""
+    smc_ratio: Share = 0.1
+    """Smc is the height over the mean plane at this material ratio."""
+    sdc_ratios: tuple[Share, Share] = (0.1, 0.9)
+    """Sdc is the drop in height between these material ratios."""
+    sxp_ratios: tuple[Share, Share] = (0.025, 0.5)
+    """Sxp is the drop in height between these material ratios."""
+    volume_ratios: tuple[Share, Share] = (0.1, 0.8)
+    """The material ratios that part peaks, core and dales for Vmp, Vmc, Vvc and Vvv."""
+    pruning: Share = 0.05
+    """A hill or dale counts if it stands out from its saddle by this share of Sz (Wolf pruning)."""
+    border_features: Literal["keep", "drop"] = "keep"
+    """Whether a hill or dale counts when it reaches the border or an unfilled void."""
+    profile: ProfileSettings = Field(default_factory=ProfileSettings)
+
+    @field_validator("sdc_ratios", "sxp_ratios", "volume_ratios")
+    @classmethod
+    def _rising(cls, ratios: tuple[float, float]) -> tuple[float, float]:
+        if ratios[0] >= ratios[1]:
+            raise ValueError("write the smaller material ratio first, as in [10 %, 80 %]")
+        return ratios
