@@ -32,13 +32,13 @@ def apply_filters(scan: Scan, filters: FilterSettings) -> Scan:
 def check_cutoff(key: str, cutoff: float, pitch: float, field: float) -> None:
     if cutoff * _SLACK < _LEAST_PIXELS * pitch:
         raise ScanError(
-            f"`{key}` is {show_length(cutoff)}, under {_LEAST_PIXELS} pixels of {show_length(pitch)}; raise it to "
-            f"{show_length(_LEAST_PIXELS * pitch)} or more, or measure at a higher magnification"
+            f"`{key}` is {show_length(cutoff)}, under {_LEAST_PIXELS} pixels of {show_length(pitch)}; "
+            f"raise it to {show_length(_LEAST_PIXELS * pitch)} or more, or measure at a higher magnification"
         )
     if cutoff > _SLACK * field:
         raise ScanError(
-            f"`{key}` is {show_length(cutoff)}, longer than the field of {show_length(field)}; lower it to that "
-            "or less, or measure a larger field"
+            f"`{key}` is {show_length(cutoff)}, longer than the field of {show_length(field)}; "
+            "lower it to that or less, or measure a larger field"
         )
 
 

@@ -35,11 +35,13 @@ def _span(axis: str, middle: float, size: float, count: int, pitch: float) -> sl
     first, stop = (int(np.ceil(edge / pitch - 0.5 - _ROUNDING)) for edge in (low, high))
     if first < 0 or stop > count:  # judging what is left of it would pass a part on less than was asked
         raise ScanError(
-            f"the region runs from {show_length(low)} to {show_length(high)} in {axis}, but the field from 0 to "
-            f"{show_length(count * pitch)}; move or shrink `region`, or check the objective"
+            f"the region runs from {show_length(low)} to {show_length(high)} in {axis}, "
+            f"but the field from 0 to {show_length(count * pitch)}; "
+            "move or shrink `region`, or check the objective"
         )
     if stop - first < 2:
         raise ScanError(
-            f"the region is {show_length(size)} in {axis}, under two pixels of {show_length(pitch)}; enlarge `region`"
+            f"the region is {show_length(size)} in {axis}, under two pixels of {show_length(pitch)}; "
+            "enlarge `region`"
         )
     return slice(first, stop)
