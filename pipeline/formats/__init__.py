@@ -1,0 +1,1 @@
+"""Instrument files: one module a format, chosen by content in `reading`."""

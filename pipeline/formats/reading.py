@@ -1,0 +1,35 @@
+"""From the bytes of any export to a scan. A new format is a module, and its name in one of two lists."""
+
+from typing import Protocol
+
+from pipeline.formats import x3p, zygo_dat, zygo_datx, zygo_text
+from pipeline.formats.errors import FormatError, as_format_error
+from pipeline.formats.request import MAX_PIXELS, Request
+from pipeline.formats.settings import InputSettings
+from pipeline.formats.text import as_text
+from pipeline.scan import Scan
+
+
+class Format(Protocol):
+    def recognises(self, data: bytes, /) -> bool: ...
+    def read(self, data: bytes, request: Request, /) -> Scan: ...
+
+
+_BINARY: tuple[Format, ...] = (zygo_dat, x3p, zygo_datx)
+_TEXT: tuple[Format, ...] = (zygo_text,)
+
+
+def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIXELS) -> Scan:
+    """The format is told by content, since `.dat`, `.asc` and `.xyz` each name several. Raises FormatError."""
+    request = Request(settings, max_pixels)
+    if not data:
+        raise FormatError("the file is empty; export or copy it again")
+    with as_format_error():
+        for reader in _BINARY:
+            if reader.recognises(data):
+                return reader.read(data, request)
+        if (text := as_text(data)) is not None:
+            for reader in _TEXT:
+                if reader.recognises(text):
+                    return reader.read(text, request)
+        raise FormatError("the file is not in a known format")

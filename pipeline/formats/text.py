@@ -1,0 +1,119 @@
+"""Text exports as people save them, and the tables of numbers in them."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.formats.errors import FormatError, incomplete
+from pipeline.formats.fields import label
+from pipeline.formats.request import Request
+
+Table = NDArray[np.float64]  # NaN for a word such as `Bad`, infinity for an empty field
+
+MAX_HEADER_LINES = 2000
+_FILLED_LINE = re.compile(rb"[^\r\n]+")
+_BLANK_BETWEEN_NUMBERS = re.compile(rb'[\d"] +[-+.\d"]')
+
+
+def as_text(data: bytes) -> bytes | None:
+    """With no byte order mark, one byte to a digit and LF in each line end. None for a binary file."""
+    if (encoding := json.detect_encoding(data)) == "utf-8-sig":
+        data = data[3:]
+    elif encoding != "utf-8":
+        data = data.decode(encoding, "replace").encode()
+    if b"\0" in data:
+        written = data.rstrip(b"\0")
+        if b"\0" in written or re.search(rb"[\x01-\x08]", written[-4096:]):
+            return None
+        raise incomplete("it ends in zeros, as a copy that did not finish leaves them")
+    data = data.rstrip(b"\x1a \t").lstrip(b"\r\n")  # old Windows software ends a file with Ctrl-Z
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
+def header_lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    """The first lines that are not blank."""
+    for _, line in zip(range(MAX_HEADER_LINES), _FILLED_LINE.finditer(text), strict=False):
+        if not line[0].isspace():
+            yield line
+
+
+def separator_in(line: bytes) -> bytes:
+    """Empty for runs of blanks. A comma beside any other separator is a decimal mark."""
+    if b";" in line:
+        return b";"
+    if _BLANK_BETWEEN_NUMBERS.search(line):
+        return b""
+    if b"\t" in line and b",\t" not in line:
+        return b"\t"
+    return b"," if b"," in line else b""
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """The lines of numbers from `start` up to `end`, where something else or nothing follows."""
+
+    text: bytes
+    start: int
+    end: int
+    values: NDArray[np.float64]
+    counts: NDArray[np.int32]
+
+    def table(self) -> Table:
+        if self.counts.size == 0:
+            raise self.stray_line()
+        if (odd := np.flatnonzero(self.counts != self.counts[0])).size:
+            raise FormatError(
+                f"row {odd[0] + 1} of the numbers that start on line {self._line(self.start)} has "
+                f"{self.counts[odd[0]]} values and the first has {self.counts[0]}; the file is cut or damaged"
+            )
+        return self.values.reshape(self.counts.size, -1)
+
+    def stray_line(self) -> FormatError:
+        """For a caller that expected more numbers, or something else after them."""
+        line = _FILLED_LINE.match(self.text, self.end)
+        if line is None:
+            return incomplete("it ends before its heights do")
+        words = re.findall(rb"[^\s,;]*[^-+\d\s.,;eE\"][^\s,;]*", line[0][:2000])
+        shown = label((words[0] if words else line[0])[:40])
+        return FormatError(
+            f"line {self._line(self.end)} should hold only numbers, but has '{shown}'; mend it"
+        )
+
+    def _line(self, offset: int) -> int:
+        return self.text.count(b"\n", 0, offset) + 1
+
+
+def read_numbers(text: bytes, start: int, separator: bytes, most: int, request: Request) -> Numbers:
+    """More than `most` numbers are refused as soon as they are met."""
+    from kernels import numerals  # Numba is slow to load, and binary files do without it
+
+    if not text.endswith(b"\n"):
+        raise FormatError(
+            "the last line has no line end, so the file may have been cut inside a number; "
+            "copy it again, or end the line if it is whole"
+        )
+    room = min(most, len(text) - start)
+    values, counts = np.empty(room), np.empty(room, np.int32)
+    filled, lines, end, marks = numerals.parse_lines(
+        np.frombuffer(text, np.uint8), start, ord(separator) if separator else numerals.BLANKS, values, counts
+    )
+    if filled < 0:
+        if most < request.max_pixels:
+            raise incomplete("it holds more numbers than its stated size")
+        raise request.too_large(f"over {most:,} numbers")
+    if marks == numerals.POINT | numerals.COMMA:
+        raise FormatError(
+            "its numbers have both points and commas, so 1,234 is ambiguous; save it with one decimal mark "
+            "and no thousands separator"
+        )
+    return Numbers(text, start, end, values[:filled], counts[:lines])
+
+
+def without_spare_column(table: Table, columns: int | None) -> Table:
+    """Lines may end in a spare separator."""
+    spare = table.shape[1] != columns and np.isinf(table[:, -1]).all()
+    return table[:, :-1] if spare else table
