@@ -1,10 +1,11 @@
 """The top level of the YAML."""
 
+import os
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from daemon.config.paths import ConfigPath
 from daemon.mqtt.settings import MqttSettings
@@ -12,7 +13,7 @@ from daemon.web.settings import HttpSettings
 from daemon.worker.settings import WorkerSettings
 from pipeline.recipe import Recipe
 from pipeline.settings import Settings, error_at
-from pipeline.units import Duration
+from pipeline.units import Duration, Size
 
 
 class WatchSettings(Settings):
@@ -22,6 +23,43 @@ class WatchSettings(Settings):
     """How long a file must stay unchanged before it is read: 1 s on a local disk, 15 s on a share."""
     existing: Literal["ignore", "process"] = "ignore"
     """What to do with the files that were in the folder at the very first start."""
+    subfolders: bool = True
+    ignore: tuple[str, ...] = ()
+    """Globs on the names of files and folders to pass over, besides temporary files, pictures and documents."""
+    never_ignore: tuple[str, ...] = ()
+    """Globs on names to take even though they look like temporary files, pictures or documents."""
+    poll: Duration = Field(default=2.0, ge=0.01, le=600)
+    """How often the folder is looked at, whether or not it reports changes."""
+    events: bool = True
+    """Whether to ask the system to report changes, so that files are noticed before the next look."""
+    timeout: Duration = Field(default=30.0, gt=0)
+    """A folder that does not answer for this long raises an alarm."""
+    silence: Duration | None = Field(default=None, gt=0)
+    """With no scan for this long, an alarm is raised."""
+
+    @field_validator("ignore", "never_ignore", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _one_or_more(cls, written: object) -> object:
+        globs = [written] if isinstance(written, str) else written
+        if isinstance(globs, list) and any("/" in glob or "\\" in glob for glob in map(str, globs)):
+            raise ValueError("each glob is tried on one name, of a file or a folder; leave the slash out")
+        return globs
+
+
+class ArchiveSettings(Settings):
+    path: ConfigPath
+    """Each export is copied to <path>/<day>/<start of its SHA-256>/<its name>."""
+    max_size: Size = 50e9
+    """Above this, the oldest copies are deleted."""
+
+
+class RetentionSettings(Settings):
+    results: Duration | None = Field(default=None, gt=0)
+    """Results and alarm history older than this are deleted. Without it they are kept for ever."""
+    previews: int = Field(default=500, ge=0)
+    """How many good scans keep their pictures, and how many others."""
+    min_free: Size = 500e6
+    """With less free space than this in state_dir, an alarm is raised."""
 
 
 class Config(Settings):
@@ -33,6 +71,8 @@ class Config(Settings):
     mqtt: MqttSettings | None = None
     http: HttpSettings = Field(default_factory=HttpSettings)
     worker: WorkerSettings = Field(default_factory=WorkerSettings)
+    archive: ArchiveSettings | None = None
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
     recipes: dict[str, Recipe] = Field(min_length=1)
     """By name. A file takes the first recipe that matches it."""
 
@@ -42,6 +82,21 @@ class Config(Settings):
         if not re.fullmatch(r"\w[\w .-]{0,63}", station):
             raise ValueError("a station's name is part of its topics; use up to 64 letters, digits, - . or _")
         return station
+
+    @field_validator("state_dir")
+    @classmethod
+    def _is_local(cls, folder: Path) -> Path:
+        if re.match(r"[\\/]{2}[^?.]", folder.drive):
+            raise ValueError("SQLite's log does not work on a network share; use a folder on a local disk")
+        return folder
+
+    @model_validator(mode="after")
+    def _watches_only_exports(self) -> Self:
+        own = {("state_dir",): self.state_dir, ("archive", "path"): self.archive and self.archive.path}
+        for keys, folder in own.items():
+            if folder and os.path.normpath(folder) == os.path.normpath(self.watch.path):
+                raise error_at("this is the watched folder; give it a folder of its own", *keys)
+        return self
 
     @field_validator("recipes")
     @classmethod
