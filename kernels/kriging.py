@@ -61,7 +61,7 @@ def condition(points: Floats, values: Floats, family: str, length: float, nugget
 
 
 def fit(points: Floats, values: Floats, family: str) -> Kriging:
-    """With the likeliest length and nugget of a coarse grid: 48 factorisations, so for a few hundred points."""
+    """With the likeliest length and nugget of a grid: 48 factorisations, so for a few hundred points."""
     extent = float(np.linalg.norm(np.ptp(points, axis=0))) or 1.0
     grid = product(extent * 2.0 ** np.arange(-6, 2), (1e-6, 1e-3, 1e-2, 1e-1, 1.0, 10.0))
     return min((condition(points, values, family, *each) for each in grid), key=lambda k: k.deviance)

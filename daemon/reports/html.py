@@ -27,7 +27,7 @@ _LOOK = {
 
 
 def render(template: str, *, title: str, **context: object) -> bytes:
-    """`template` is in templates/ and extends base.html. It draws a Plotly figure with `{{ figure | plot }}`."""
+    """`template` extends templates/base.html, and draws a Plotly figure with `{{ figure | plot }}`."""
     page = _environment().get_template(template)
     return page.render(title=title, version=__version__, **context).encode(errors="backslashreplace")
 

@@ -1,8 +1,6 @@
 """Cleaning by the method that a recipe names."""
 
-import numpy as np
-
-from pipeline.cleaning.record import Cleaned, voids_of
+from pipeline.cleaning.record import Cleaned, untouched
 from pipeline.cleaning.settings import CleaningSettings
 from pipeline.scan import Mask, Scan
 
@@ -21,11 +19,11 @@ def clean(
 
             return clean_local(scan, settings, inside=inside, deviation=deviation)
         case "subsample":
-            from pipeline.cleaning.subsample import clean_subsample
+            from pipeline.cleaning.subsample.method import clean_subsample
 
             return clean_subsample(scan, settings, inside=inside, deviation=deviation)
         case "none":
-            return Cleaned(scan.heights, voids_of(scan, inside), np.zeros(scan.heights.shape, bool))
+            return untouched(scan, inside)
         case _:
             from pipeline.cleaning.conventional import clean_conventionally
 

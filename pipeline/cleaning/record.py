@@ -21,3 +21,7 @@ class Cleaned:
 def voids_of(scan: Scan, inside: Mask | None) -> Mask:
     missing = np.isnan(scan.heights)
     return missing if inside is None else missing & inside
+
+
+def untouched(scan: Scan, inside: Mask | None) -> Cleaned:
+    return Cleaned(scan.heights, voids_of(scan, inside), np.zeros(scan.heights.shape, bool))

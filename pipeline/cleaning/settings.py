@@ -1,8 +1,16 @@
 """The `cleaning` block of a recipe."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetJsonSchemaHandler,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import JsonSchemaValue
 
 from pipeline.settings import Settings, error_at
 from pipeline.units import ANGLE, Length, Share
@@ -68,6 +76,10 @@ class CleaningSettings(Settings):
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     window: int = Field(default=3, ge=3, le=15)
     """For `median`: the side of its window, in pixels."""
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return {"anyOf": [{"enum": list(get_args(Method))}, handler(schema)]}
 
     @model_validator(mode="before")
     @classmethod

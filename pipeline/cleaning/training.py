@@ -47,6 +47,6 @@ def _latin_hypercube(count: int, rng: Generator) -> NDArray[np.float64]:
 
 def _lattice(count: int, shape: tuple[int, ...], rng: Generator) -> NDArray[np.float64]:
     """A Fibonacci lattice at a random shift: evenly spread at any count, yet in step with no lay."""
-    steps = np.arange(count)
-    unit = (np.column_stack([steps / count, steps * (math.sqrt(5) - 1) / 2]) + rng.random(2)) % 1
+    steps, (along, across) = np.arange(count), rng.random(2)
+    unit = np.column_stack([(steps + along) / count, (steps * (math.sqrt(5) - 1) / 2 + across) % 1])
     return unit if shape[0] >= shape[1] else unit[:, ::-1]

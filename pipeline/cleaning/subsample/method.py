@@ -1,0 +1,37 @@
+"""Steps 5 to 7: outliers of the residuals are spikes, and they and the voids take their predicted heights."""
+
+import math
+
+import numpy as np
+
+from pipeline.cleaning.outliers import outliers
+from pipeline.cleaning.record import Cleaned, untouched, voids_of
+from pipeline.cleaning.settings import CleaningSettings
+from pipeline.cleaning.subsample.posterior import deviation_at, predict
+from pipeline.cleaning.subsample.sample import draw
+from pipeline.cleaning.subsample.selection import choose_kernel
+from pipeline.cleaning.wide_voids import out_of_reach
+from pipeline.scan import Mask, Scan
+
+
+def clean_subsample(
+    scan: Scan, settings: CleaningSettings, *, inside: Mask | None = None, deviation: bool = False
+) -> Cleaned:
+    missing = np.isnan(scan.heights)
+    if missing.all():
+        return untouched(scan, inside)
+    sample = draw(scan, settings.training)
+    kernel = choose_kernel(scan.heights, sample, settings.kernel)
+    posterior = predict(sample, kernel)
+    voids = voids_of(scan, inside)
+    spikes = outliers(scan.heights - posterior.mean, floor=sample.rounding)
+    # Where the correlation with every measured pixel is below 1/e, a fill would be little but the mean.
+    x, y = kernel.reach(1 / math.e)
+    filled = spikes | (voids & ~out_of_reach(missing, math.ceil(y / scan.dy), math.ceil(x / scan.dx)))
+    deviations = None
+    if deviation:
+        deviations = np.full(filled.shape, np.nan)
+        deviations[filled] = deviation_at(np.flatnonzero(filled), sample, kernel, posterior)
+    heights = posterior.mean
+    np.copyto(heights, scan.heights, where=~filled)
+    return Cleaned(heights, voids, spikes, kernel.family, deviations)
