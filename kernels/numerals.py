@@ -13,11 +13,9 @@ _LOWER_CASE = 0x20
 _BLANK = np.isin(np.arange(256), (_TAB, _RETURN, _SPACE))
 _POWERS = np.array([float(f"1e{power}") for power in range(309)])
 _FULL = 10**17  # further digits cannot change a float64
-# Longest first, each ended by a NUL; "1.#" and "nan(ind)" are how Microsoft's C library prints them.
-_VOID_WORDS = np.frombuffer(
-    b"infinity\0nan(ind)\0no data\0nodata\01.#qnan\01.#ind\01.#inf\0#n/a\0n/a\0nan\0bad\0inf\0na\0",
-    np.uint8,
-)
+# Longest first; "1.#" and "nan(ind)" are how Microsoft's C library prints them.
+_WORDS = b"infinity|nan(ind)|no data|nodata|1.#qnan|1.#ind|1.#inf|#n/a|n/a|nan|bad|inf|na|"
+_VOID_WORDS = np.frombuffer(_WORDS.replace(b"|", b"\0"), np.uint8)
 
 
 @njit(cache=True)
@@ -35,23 +33,29 @@ def _after_void_word(text: NDArray[np.uint8], start: int) -> int:
 
 
 @njit(cache=True, forceinline=True)
+def _digit(text: NDArray[np.uint8], at: int) -> int:
+    """Above 9 for any other byte. An unsigned index spares the test for a negative one."""
+    return (np.int64(text[np.uint64(at)]) - _ZERO) & 0xFF  # type: ignore[return-value]
+
+
+@njit(cache=True, forceinline=True)
 def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, int, int]:
     """Its value, its end (`start` if there is none) and its decimal mark."""
     at = start + (text[start] in (_MINUS, _PLUS))
     first = at
     mantissa = power = mark = 0
-    while 0 <= (digit := np.int64(text[np.uint64(at)]) - _ZERO) <= 9:
+    while _digit(text, at) <= 9:
         if mantissa < _FULL:
-            mantissa = 10 * mantissa + digit
+            mantissa = 10 * mantissa + _digit(text, at)
         else:
             power += 1
         at += 1
     if text[at] == _POINT or (comma and text[at] == _COMMA):
         mark = POINT if text[at] == _POINT else COMMA
         at += 1
-        while 0 <= (digit := np.int64(text[np.uint64(at)]) - _ZERO) <= 9:
+        while _digit(text, at) <= 9:
             if mantissa < _FULL:
-                mantissa = 10 * mantissa + digit
+                mantissa = 10 * mantissa + _digit(text, at)
                 power -= 1
             at += 1
     if at - first == (mark > 0) or text[at] == ord("#"):
@@ -61,13 +65,13 @@ def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, i
         sign = -1 if text[at + 1] == _MINUS else 1
         at += 1 + (text[at + 1] in (_MINUS, _PLUS))
         first, exponent = at, 0
-        while 0 <= (digit := np.int64(text[at]) - _ZERO) <= 9:
-            exponent = min(10 * exponent + digit, 9999)
+        while _digit(text, at) <= 9:
+            exponent = min(10 * exponent + _digit(text, at), 9999)
             at += 1
         if at == first:
             return np.nan, start, 0
         power += sign * exponent
-    # Exact for up to 15 digits and powers up to 22 (Clinger 1990); beyond, within two units in the last place.
+    # Exact for up to 15 digits and powers up to 22 (Clinger 1990), else within two units in the last place.
     if power < 0:
         value = mantissa / _POWERS[-power] if power >= -308 else 0.0
     else:

@@ -12,6 +12,10 @@ class FormatError(ScanError):
     """The bytes are not a whole height map with a known pitch and unit."""
 
 
+class NotAGrid(FormatError):
+    """The file lists scattered points. `points.read_points` reads it."""
+
+
 def incomplete(evidence: str) -> FormatError:
     return FormatError(f"the file is incomplete or damaged: {evidence}; export or copy it again")
 

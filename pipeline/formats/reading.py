@@ -2,7 +2,21 @@
 
 from typing import Protocol
 
-from pipeline.formats import x3p, zygo_dat, zygo_datx, zygo_text
+from pipeline.formats import (
+    extra,
+    gsf,
+    plain,
+    sdf,
+    sensofar_plu,
+    sensofar_plux,
+    sur,
+    wyko_asc,
+    wyko_opd,
+    x3p,
+    zygo_dat,
+    zygo_datx,
+    zygo_text,
+)
 from pipeline.formats.errors import FormatError, as_format_error
 from pipeline.formats.request import MAX_PIXELS, Request
 from pipeline.formats.settings import InputSettings
@@ -15,12 +29,13 @@ class Format(Protocol):
     def read(self, data: bytes, request: Request, /) -> Scan: ...
 
 
-_BINARY: tuple[Format, ...] = (zygo_dat, x3p, zygo_datx)
-_TEXT: tuple[Format, ...] = (zygo_text,)
+# A format with a magic number goes before those that have none.
+_BINARY: tuple[Format, ...] = (zygo_dat, zygo_datx, x3p, wyko_opd, sur, gsf, sdf, sensofar_plux, sensofar_plu)
+_TEXT: tuple[Format, ...] = (zygo_text, wyko_asc, sdf, plain)
 
 
 def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIXELS) -> Scan:
-    """The format is told by content, since `.dat`, `.asc` and `.xyz` each name several. Raises FormatError."""
+    """The content tells the format, since `.dat`, `.asc` and `.xyz` each name several. Raises FormatError."""
     request = Request(settings, max_pixels)
     if not data:
         raise FormatError("the file is empty; export or copy it again")
@@ -32,4 +47,4 @@ def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIX
             for reader in _TEXT:
                 if reader.recognises(text):
                     return reader.read(text, request)
-        raise FormatError("the file is not in a known format")
+        return extra.read(data, request)

@@ -42,7 +42,7 @@ class Request:
     def too_large(self, size: str) -> FormatError:
         return FormatError(
             f"the file has {size}, more than the limit of {self.max_pixels:,} pixels allows; "
-            "if that is right, raise `worker.max_pixels`"
+            "if that is right, raise `worker.max_megapixels`"
         )
 
     def height_unit(self, stated: float | None) -> float:

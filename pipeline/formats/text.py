@@ -96,7 +96,7 @@ def read_numbers(text: bytes, start: int, separator: bytes, most: int, request: 
             "the last line has no line end, so the file may have been cut inside a number; "
             "copy it again, or end the line if it is whole"
         )
-    room = min(most, len(text) - start)
+    room = min(most, len(text) - start) + 1  # the line that ends them is tried as a number too
     values, counts = np.empty(room), np.empty(room, np.int32)
     filled, lines, end, marks = numerals.parse_lines(
         np.frombuffer(text, np.uint8), start, ord(separator) if separator else numerals.BLANKS, values, counts
@@ -111,6 +111,16 @@ def read_numbers(text: bytes, start: int, separator: bytes, most: int, request: 
             "and no thousands separator"
         )
     return Numbers(text, start, end, values[:filled], counts[:lines])
+
+
+def read_section(text: bytes, start: int, count: int, closing: bytes, request: Request) -> Table:
+    """Exactly `count` numbers between blanks, however many to a line, then a line with the `closing` mark."""
+    numbers = read_numbers(text, start, b"", count, request)
+    if not text[numbers.end : numbers.end + 200].lstrip().startswith(closing):
+        raise numbers.stray_line()
+    if numbers.values.size != count:
+        raise incomplete(f"it holds {numbers.values.size:,} numbers of {count:,}")
+    return numbers.values
 
 
 def without_spare_column(table: Table, columns: int | None) -> Table:

@@ -9,7 +9,7 @@ from pipeline.formats.binary import scaled
 from pipeline.formats.errors import incomplete
 from pipeline.formats.fields import decoded, label, number, unix_time
 from pipeline.formats.request import Request
-from pipeline.formats.text import Table, header_lines, read_numbers
+from pipeline.formats.text import Table, header_lines, read_section
 from pipeline.scan import Header, Heights, Scan
 
 _ASC, _XYZ = b"Zygo ASCII Data File", b"Zygo XYZ Data File"
@@ -26,11 +26,14 @@ def read(text: bytes, request: Request) -> Scan:
     window, optics, system = lines[3], lines[7], lines[8]
     shape = request.admit(int(window[3]), int(window[2]))
     if text.startswith(_XYZ):
-        name, heights = "Zygo xyz", _listed(_section(text, start, 3 * shape[0] * shape[1], request), shape)
+        name, heights = (
+            "Zygo xyz",
+            _listed(read_section(text, start, 3 * shape[0] * shape[1], b"#", request), shape),
+        )
     else:
         if (phase := text.find(b"#", start)) < 0:
             raise incomplete("it ends before its heights begin")
-        counts = _section(text, phase + 1, shape[0] * shape[1], request).reshape(shape)
+        counts = read_section(text, phase + 1, shape[0] * shape[1], b"#", request).reshape(shape)
         scale_factor, wavelength, _, obliquity = map(number, optics[1:5])
         step = zygo_dat.count_height(scale_factor, wavelength, obliquity, int(lines[10][0]))
         name, heights = "Zygo asc", scaled(counts, step, zygo_dat.is_void)
@@ -55,20 +58,11 @@ def _header(text: bytes) -> tuple[list[list[str]], int]:
     raise incomplete("its header has no closing '#'")
 
 
-def _section(text: bytes, start: int, count: int, request: Request) -> Table:
-    numbers = read_numbers(text, start, b"", count, request)
-    if not text[numbers.end :].lstrip().startswith(b"#"):
-        raise numbers.stray_line()
-    if numbers.values.size != count:
-        raise incomplete(f"it holds {numbers.values.size:,} numbers of {count:,}")
-    return numbers.values
-
-
 def _listed(values: Table, shape: tuple[int, int]) -> Heights:
     """Columns and rows are camera indices, and heights are in micrometres."""
     column, row, height = np.moveaxis(values.reshape(*shape, 3), 2, 0)
     if (column != column[0, 0] + np.arange(shape[1])).any() or (
-        row.T != row[0, 0] + np.arange(shape[0])
+        row[0, 0] + np.arange(shape[0]) != row.T
     ).any():
         raise incomplete("its pixels are not listed row by row")
     return height * 1e-6

@@ -1,0 +1,148 @@
+"""Text and CSV with no standard: a matrix of heights, or a list of x, y and z."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.formats.errors import FormatError, incomplete
+from pipeline.formats.grid import on_grid
+from pipeline.formats.preamble import Preamble, read_preamble
+from pipeline.formats.request import Request, height_step
+from pipeline.formats.text import Table, read_numbers, without_spare_column
+from pipeline.scan import Header, Scan
+
+_MOST_LIST_COLUMNS = 12
+_LEAST_LABELS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Columns as written, and the metres in one unit of each; None where nobody says."""
+
+    x: Table
+    y: Table
+    z: Table
+    x_unit: float | None
+    y_unit: float | None
+    z_unit: float | None
+
+
+def recognises(text: bytes) -> bool:
+    return read_preamble(text) is not None
+
+
+def read(text: bytes, request: Request) -> Scan:
+    preamble, table = read_table(text, request)
+    shape = preamble.shape or request.shape
+    bare = without_spare_column(table, shape[1] if shape else None)
+    if preamble.titles() or (bare.shape[1] == 3 and not _states_a_matrix(preamble, shape)):
+        return _from_list(listed(preamble, table, request), preamble, request)
+    if shape is None and len(re.findall(r"[-+]?\d[\d.]*", preamble.last_line)) >= max(bare.shape[1] - 1, 8):
+        raise FormatError(
+            "the line above its heights is a damaged row or column labels; mend it, or give `input.shape`"
+        )
+    return _from_matrix(_unlabelled(_unpadded(bare, shape), shape), preamble, request)
+
+
+def read_table(text: bytes, request: Request) -> tuple[Preamble, Table]:
+    preamble = read_preamble(text)
+    if preamble is None:
+        raise FormatError("the file holds no table of numbers")
+    if preamble.shape:
+        request.admit(*preamble.shape)
+    most = request.max_pixels * (preamble.fields if preamble.fields <= _MOST_LIST_COLUMNS else 2)
+    numbers = read_numbers(text, preamble.start, preamble.separator, most, request)
+    if re.search(rb'(?m)^[ \t"]*[^#\s,;"]', text[numbers.end :]):  # only comments may follow
+        raise numbers.stray_line()
+    return preamble, numbers.table()
+
+
+def listed(preamble: Preamble, table: Table, request: Request) -> Listed:
+    table = _without_blank_lines(table)
+    titles = preamble.titles() or {axis: (place, None) for place, axis in enumerate("xyz")}
+    if max(place for place, _ in titles.values()) >= table.shape[1]:
+        raise FormatError(f"it has {table.shape[1]} columns, too few for x, y and z")
+    (x, x_unit), (y, y_unit), (z, z_unit) = (titles[axis] for axis in "xyz")
+    # A `unit:` line may mean z alone, so it is never taken for x and y.
+    x_unit, y_unit = (request.lateral_unit(unit or preamble.lateral_unit) for unit in (x_unit, y_unit))
+    return Listed(table[:, x], table[:, y], table[:, z], x_unit, y_unit, z_unit or preamble.height_unit)
+
+
+def _states_a_matrix(preamble: Preamble, shape: tuple[int, int] | None) -> bool:
+    """For three columns, which are otherwise x, y and z."""
+    return shape[1] == 3 if shape else preamble.length("width") is not None
+
+
+def _from_list(points: Listed, preamble: Preamble, request: Request) -> Scan:
+    grid = on_grid(points.x, points.y, points.z, request)
+    heights = grid.values * height_step(request.height_unit(points.z_unit))
+    dx, dy = _stated_pitch(preamble, heights.shape)
+    origin = None
+    if points.x_unit and points.y_unit:
+        dx, dy = grid.dx * points.x_unit, grid.dy * points.y_unit
+        origin = grid.x0 * points.x_unit, grid.y0 * points.y_unit
+    elif not (dx and dy) and request.settings.pitch is None:
+        raise FormatError(
+            "the file states no unit for x and y, so the pitch is unknown; give `input.lateral_unit` in the "
+            "recipe, or `input.pitch` if they count pixels"
+        )
+    header = Header(format="x y z list", origin=origin)
+    return request.scan(heights, dx, dy, header, confirmed=_confirmed(preamble, heights))
+
+
+def _from_matrix(table: Table, preamble: Preamble, request: Request) -> Scan:
+    confirmed = _confirmed(preamble, table)
+    request.admit(*table.shape)
+    heights = table * height_step(request.height_unit(preamble.height_unit))
+    dx, dy = _stated_pitch(preamble, table.shape)
+    return request.scan(heights, dx, dy, Header(format="text matrix"), confirmed=confirmed)
+
+
+def _confirmed(preamble: Preamble, table: Table) -> bool:
+    if preamble.shape not in (None, table.shape):
+        raise incomplete(f"it holds {table.shape[0]} rows and {table.shape[1]} columns, not its stated size")
+    return preamble.shape is not None
+
+
+def _stated_pitch(preamble: Preamble, shape: tuple[int, ...]) -> tuple[float | None, float | None]:
+    def along(axis: str, side: str, pixels: int) -> float | None:
+        return preamble.length(axis) or preamble.length("pitch") or (preamble.length(side) or 0) / pixels
+
+    return along("dx", "width", shape[1]), along("dy", "height", shape[0])
+
+
+def _without_blank_lines(table: Table) -> Table:
+    if not np.isinf(table[:, 0]).any():
+        return table
+    return table[~np.isinf(table).all(axis=1)]
+
+
+def _unpadded(table: Table, shape: tuple[int, int] | None) -> Table:
+    """A spreadsheet writes blank rows and margins as empty fields, as some instruments write voids.
+
+    Empty rows and columns are padding if no other field is empty, or if the stated shape says so.
+    """
+    empty = np.isinf(table)
+    if table.shape == shape or not empty.any():
+        return table
+    filled = np.ix_(~empty.all(axis=1), ~empty.all(axis=0))
+    return table[filled] if table[filled].shape == shape or not empty[filled].any() else table
+
+
+def _unlabelled(table: Table, shape: tuple[int, int] | None) -> Table:
+    """An evenly stepped first row or column beside an uneven one is coordinates, which are no heights."""
+    if table.shape == shape or min(table.shape) < 2:
+        return table
+    top, left = (int(_evenly_stepped(side[0]) and not _evenly_stepped(side[1])) for side in (table, table.T))
+    if (top or left) and shape is None:
+        raise FormatError(
+            f"its first {'row' if top else 'column'} looks like coordinates, not heights; "
+            "give `input.shape` in the recipe, counting only the heights"
+        )
+    return table[top:, left:]
+
+
+def _evenly_stepped(line: Table) -> bool:
+    steps = np.diff(line[1:])
+    return line.size >= _LEAST_LABELS and bool(np.ptp(steps) < 0.01 * abs(steps[0]))

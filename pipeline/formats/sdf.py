@@ -1,0 +1,73 @@
+"""ISO 25178-71 .sdf and its forerunner BCR, binary and text.
+
+sdfio interprets the header and knows each revision's void marker. It is given the header with one point:
+it would read the heights before their number could be checked, and it reads text a value at a time.
+"""
+
+import re
+import struct
+from functools import partial
+
+import numpy as np
+import sdfio
+
+from pipeline.formats.binary import scaled, stored, unpack
+from pipeline.formats.errors import FormatError, incomplete
+from pipeline.formats.fields import label
+from pipeline.formats.request import Request
+from pipeline.formats.text import header_lines, read_section
+from pipeline.scan import Header, Scan
+
+NAME = "SDF"
+_MAGIC = re.compile(rb"[abAB](ISO|BCR)-\d\.\d")
+_TYPES = ("u1", "<u2", "<u4", "<f4", "i1", "<i2", "<i4", "<f8")
+_SIZES_AT, _SCALES_BYTES = 42, 35
+_SIZE = re.compile(rb"(?im)^(\s*Num(Points|Profiles)\s*=\s*)(\d+)")
+
+
+def recognises(data: bytes) -> bool:
+    return _MAGIC.match(data) is not None
+
+
+def read(data: bytes, request: Request) -> Scan:
+    binary = data[0] in b"bB"
+    facts, shape, start = _binary_header(data, request) if binary else _text_header(data, request)
+    rules, dtype = facts.revision.rules, np.dtype(_TYPES[facts.data_type])
+    is_void = partial(rules.sentinel.is_invalid, dtype=dtype)
+    if binary:
+        raw = stored(data, start, dtype, shape, is_void)
+    else:
+        text = data[:start] + re.sub(rb";[^\n]*", b"", data[start:]) if rules.ascii_files.comments else data
+        if not text[-200:].rstrip(b" \t\r\n\x1a").endswith(b"*"):
+            raise incomplete("it does not end in '*'")
+        ended = text if text.endswith(b"\n") else text + b"\n"
+        raw = read_section(ended, start, shape[0] * shape[1], b"*", request).reshape(shape)
+    when = facts.create_date
+    if when and not rules.requires_utc:
+        when = when.astimezone().replace(tzinfo=None)  # sdfio took the file's time to be this machine's
+    header = Header(format=NAME, measured_at=when, instrument=label(facts.manufacturer_id))
+    return request.scan(scaled(raw, facts.z_scale, is_void), facts.x_scale, facts.y_scale, header)
+
+
+def _interpreted(one_point: bytes) -> sdfio.Header:
+    try:
+        return sdfio.SdfFile.loads(one_point).header
+    except sdfio.SdfError as error:
+        raise FormatError(f"its SDF header cannot be used: {error}") from error
+
+
+def _binary_header(data: bytes, request: Request) -> tuple[sdfio.Header, tuple[int, int], int]:
+    sizes = struct.Struct("<2I" if data[1:8] == b"ISO-2.0" else "<2H")
+    columns, rows, scales = unpack(f"{sizes.format}{_SCALES_BYTES}s", data, _SIZES_AT)
+    facts = _interpreted(data[:_SIZES_AT] + sizes.pack(1, 1) + scales + bytes(8))
+    return facts, request.admit(rows, columns), _SIZES_AT + sizes.size + _SCALES_BYTES
+
+
+def _text_header(text: bytes, request: Request) -> tuple[sdfio.Header, tuple[int, int], int]:
+    end = next((line.end() for line in header_lines(text) if line[0].strip().startswith(b"*")), None)
+    if end is None:
+        raise incomplete("its header has no closing '*'")
+    head = re.sub(rb"(?<=\d),(?=\d)", b".", text[:end])
+    facts = _interpreted(_SIZE.sub(rb"\g<1>1", head) + b"\n0\n*\n")
+    sizes = {found[2].lower(): int(found[3]) for found in _SIZE.finditer(head)}
+    return facts, request.admit(sizes[b"profiles"], sizes[b"points"]), end
