@@ -1,0 +1,141 @@
+"""Small groups of pixels that have a cliff, or a void, on every side.
+
+A cliff is a step between neighbours that the local slope does not explain. Working on steps and not on
+heights needs no form to be removed, and no void to be filled first.
+"""
+
+import numpy as np
+from numba import njit, prange
+from numpy.typing import NDArray
+
+from kernels.arrays import Array
+from kernels.groups import Groups, Indices
+
+Slopes = NDArray[np.float32]
+Links = NDArray[np.uint8]
+
+# Bit i of a pixel's links says that there is no cliff between it and this earlier neighbour.
+_EARLIER = ((0, -1), (-1, -1), (-1, 0), (-1, 1))
+_MISSING, _SEEN, _OPEN = 16, 32, 64
+
+
+@njit(inline="always")
+def _ordered(a: float, b: float) -> tuple[float, float]:
+    return (a if a < b else b), (b if a < b else a)
+
+
+@njit(inline="always")
+def _present(value: float, stand_in: float) -> tuple[float, float]:
+    """Missing values count as high and low in turn, which leaves the median among the others."""
+    finite = abs(value) < np.float32(np.inf)
+    return (value if finite else stand_in), (stand_in if finite else -stand_in)
+
+
+@njit(inline="always")
+def _median(a: float, b: float, c: float, d: float, e: float) -> float:
+    a, stand_in = _present(np.float32(a), np.float32(np.inf))
+    b, stand_in = _present(np.float32(b), stand_in)
+    c, stand_in = _present(np.float32(c), stand_in)
+    d, stand_in = _present(np.float32(d), stand_in)
+    e, stand_in = _present(np.float32(e), stand_in)
+    a, b = _ordered(a, b)
+    c, d = _ordered(c, d)
+    low, high = _ordered(_ordered(a, c)[1], _ordered(b, d)[0])
+    return _ordered(low, _ordered(high, e)[0])[1]
+
+
+@njit(cache=True, parallel=True)
+def median_slopes(heights: Array) -> Slopes:
+    """The step to the next row [0] and column [1]: the median down five rows, then along five columns.
+
+    Infinite where none of those 25 steps was measured. The outer three rows and columns must be NaN.
+    """
+    rows, columns = heights.shape
+    slopes = np.empty((2, rows, columns), np.float32)
+    for row in prange(rows):
+        medians = np.full((2, columns + 4), np.inf, np.float32)
+        if 2 <= row < rows - 3:
+            a, b, c = heights[row - 2], heights[row - 1], heights[row]
+            d, e, f = heights[row + 1], heights[row + 2], heights[row + 3]
+            for i in range(columns):
+                medians[0, i + 2] = _median(b[i] - a[i], c[i] - b[i], d[i] - c[i], e[i] - d[i], f[i] - e[i])
+            for i in range(columns - 1):
+                j = i + 1
+                medians[1, i + 2] = _median(a[j] - a[i], b[j] - b[i], c[j] - c[i], d[j] - d[i], e[j] - e[i])
+        for axis in range(2):
+            m, out = medians[axis], slopes[axis, row]
+            for i in range(columns):
+                out[i] = _median(m[i], m[i + 1], m[i + 2], m[i + 3], m[i + 4])
+    return slopes
+
+
+def enclosed(heights: Array, slopes: Slopes, cliff: float, most: int, longest: int) -> Groups:
+    """Groups of at most `most` pixels, in a box of sides at most `longest`, that cliffs and voids cut off."""
+    links = _links(heights, slopes, cliff)
+    # Only a pixel without a link to an earlier one can be the first of its group.
+    return Groups(*_flood(links.ravel(), np.flatnonzero(links == 0), heights.shape[1], most, longest))
+
+
+@njit(cache=True, parallel=True)
+def _links(heights: Array, slopes: Slopes, cliff: float) -> Links:
+    rows, columns = heights.shape
+    links = np.full((rows, columns), _MISSING, np.uint8)
+    for row in prange(1, rows):
+        here, above, out = heights[row], heights[row - 1], links[row]
+        down, across, across_above = slopes[0, row - 1], slopes[1, row], slopes[1, row - 1]
+        for left in range(columns - 2):
+            i, right = left + 1, left + 2
+            falling = (down[left] + down[i] + across[left] + across_above[left]) / 2
+            rising = (down[right] + down[i] - across[i] - across_above[i]) / 2
+            out[i] = (
+                (abs(here[i] - here[left] - across[left]) <= cliff)
+                + 2 * (abs(here[i] - above[left] - falling) <= cliff)
+                + 4 * (abs(here[i] - above[i] - down[i]) <= cliff)
+                + 8 * (abs(here[i] - above[right] - rising) <= cliff)
+                + _MISSING * np.isnan(here[i])
+            )
+    return links
+
+
+@njit(cache=True)
+def _flood(links: Links, seeds: Indices, width: int, most: int, longest: int) -> tuple[Indices, Indices]:
+    pixels = np.empty(min(len(seeds) * most, len(links)) + most + 8, np.intp)
+    starts = np.zeros(len(seeds) + 1, np.intp)
+    count = 0
+    for seed in seeds:
+        if links[seed]:
+            continue
+        first = starts[count]
+        pixels[first], done, end, closed = seed, first, first + 1, True
+        links[seed] |= _SEEN
+        while closed and done < end:
+            pixel = pixels[done]
+            done += 1
+            for bit in range(4):
+                step = _EARLIER[bit][0] * width + _EARLIER[bit][1]
+                for other, owner in ((pixel + step, pixel), (pixel - step, pixel - step)):
+                    if links[owner] >> bit & 1:
+                        closed &= links[other] & _OPEN == 0
+                        if links[other] & _SEEN == 0:
+                            links[other] |= _SEEN
+                            pixels[end] = other
+                            end += 1
+            closed &= end - first <= most
+        if closed and end - first > longest:
+            top, bottom, left, right = len(links), 0, width, 0
+            for pixel in pixels[first:end]:
+                row, column = divmod(pixel, width)
+                top, bottom, left, right = (
+                    min(top, row),
+                    max(bottom, row),
+                    min(left, column),
+                    max(right, column),
+                )
+            closed = max(bottom - top, right - left) < longest
+        if closed:
+            count += 1
+            starts[count] = end
+        else:
+            for pixel in pixels[first:end]:
+                links[pixel] |= _OPEN
+    return pixels[: starts[count]].copy(), starts[: count + 1].copy()

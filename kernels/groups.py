@@ -1,0 +1,93 @@
+"""Groups of pixels, and the cutting of gaps into groups that are cheap to predict."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+LONGEST = 48  # side of a piece's box
+_COST = 6000  # a factorisation takes the cube of the rim's length; this much is allowed for each pixel
+
+
+class Groups(NamedTuple):
+    """Group i is `pixels[starts[i]:starts[i + 1]]`, as flat indices."""
+
+    pixels: Indices
+    starts: Indices
+
+    @property
+    def sizes(self) -> Indices:
+        return np.diff(self.starts)
+
+    def members(self, chosen: Flags) -> Flags:
+        """From a flag for each group to a flag for each pixel."""
+        return np.repeat(chosen, self.sizes)
+
+    def select(self, chosen: Flags) -> "Groups":
+        return Groups(self.pixels[self.members(chosen)], np.append(0, np.cumsum(self.sizes[chosen])))
+
+    def sums(self, values: NDArray) -> NDArray:
+        return np.add.reduceat(values, self.starts[:-1])
+
+
+def pieces(gaps: Flags) -> Groups:
+    """Connected gaps, halved until each piece is small or compact. The outer pixels must be False."""
+    return Groups(*_pieces(gaps.astype(np.uint8).ravel(), np.flatnonzero(gaps), gaps.shape[1]))
+
+
+@njit(cache=True)
+def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indices, Indices]:
+    """`state` is 0 outside the gaps, 1 in them, and 2 once taken."""
+    pixels = np.empty_like(seeds)
+    starts = np.zeros(len(seeds) + 1, np.intp)
+    ends = np.empty(128, np.intp)  # of the halves that wait their turn
+    count = 0
+    for seed in seeds:
+        if state[seed] != 1:
+            continue
+        done = starts[count]
+        pixels[done], state[seed], end = seed, 2, done + 1
+        while done < end:
+            for row in (-width, 0, width):
+                for pixel in range(pixels[done] + row - 1, pixels[done] + row + 2):
+                    if state[pixel] == 1:
+                        pixels[end], state[pixel] = pixel, 2
+                        end += 1
+            done += 1
+        ends[0], waiting = end, 1
+        while waiting:
+            first, end = starts[count], ends[waiting - 1]
+            middle = _halve(pixels, first, end, state, width) if end - first > 8 else end
+            if middle < end:
+                ends[waiting] = middle
+                waiting += 1
+            else:
+                waiting -= 1
+                count += 1
+                starts[count] = end
+    return pixels, starts[: count + 1].copy()
+
+
+@njit(cache=True)
+def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], width: int) -> int:
+    """Sort a piece into the two halves of its box and return where they meet, or `end` if it can stay whole."""
+    top, bottom, left, right, rim = len(state), 0, width, 0, 0
+    for i in range(first, end):
+        pixel = pixels[i]
+        row, column = divmod(pixel, width)
+        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
+        for step in (-width, -1, 1, width):
+            rim += state[pixel + step] == 0
+    if max(bottom - top, right - left) < LONGEST and float(rim) ** 3 <= _COST * (end - first):
+        return end
+    by_row, middle = bottom - top > right - left, first
+    for i in range(first, end):
+        row, column = divmod(pixels[i], width)
+        if 2 * row <= top + bottom if by_row else 2 * column <= left + right:
+            pixels[i], pixels[middle] = pixels[middle], pixels[i]
+            middle += 1
+    return middle

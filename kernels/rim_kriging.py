@@ -1,0 +1,283 @@
+"""Ordinary kriging of groups of pixels, each from the known pixels around it (Cressie 1993, section 3.2).
+
+One factorisation serves a whole group. The process's variance is estimated again from each rim, which
+makes it a Student-t process. Where a rim is much rougher than the kernel expects, a real feature lies
+there, and a term for it is added to the kernel if that makes the rim more likely.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, prange
+
+from kernels.arrays import REORDER, Array
+from kernels.groups import LONGEST, Groups, Indices
+
+BORDER = 3  # rows and columns of NaN that the heights must have on every side
+REACH = 40  # of the search for known pixels, from a group's centre
+LAGS = 2 * REACH + 1  # a covariance table goes this far each way
+
+PRIOR = 6.0  # the trained variance weighs as much as this many pixels of a rim
+ROUGH = 2.5  # a rim with this many times the trained variance is tried for a feature
+# Lengths of a feature across and along its direction, in pixels: a pit, a bend, a scratch or step.
+FEATURES = ((4.0, 4.0), (2.5, 8.0), (2.5, 40.0))
+
+_RAYS = 16
+_MOST = 400  # pixels of a rim
+_WINDOW = 2 * REACH + 1
+_CHUNKS = 64
+_RING = tuple((r, c) for r in range(-2, 3) for c in range(-2, 3) if 0 < r * r + c * c <= 5)
+
+
+class Prediction(NamedTuple):
+    """For each pixel of the groups; NaN where no known pixel is within reach."""
+
+    mean: Array
+    deviation: Array  # with the nugget; NaN unless asked for
+
+
+def predict(
+    known: Array, groups: Groups, table: Array, tilt: tuple[float, float], *, deviation: bool, bounded: bool
+) -> Prediction:
+    """`known` is NaN where it is not to be used; a group's own pixels never are.
+
+    `table` is the covariance by lag, with the nugget at its centre, and `tilt` the rise per row and column.
+    At a feature, a `bounded` mean stays within the heights of the rim.
+    """
+    return Prediction(*_predict(known, *groups, table, *tilt, deviation, bounded))
+
+
+@njit(cache=True, parallel=True)
+def _predict(
+    known: Array,
+    pixels: Indices,
+    starts: Indices,
+    table: Array,
+    per_row: float,
+    per_column: float,
+    wanted: bool,
+    bounded: bool,
+) -> tuple[Array, Array]:
+    mean, deviation = np.empty(len(pixels)), np.empty(len(pixels))
+    count = len(starts) - 1
+    chunks = min(_CHUNKS, 1 + count // 64)
+    for chunk in prange(chunks):
+        some = starts[count * chunk // chunks : count * (chunk + 1) // chunks + 1]
+        _predict_some(known, pixels, some, table, per_row, per_column, wanted, bounded, mean, deviation)
+    return mean, deviation
+
+
+@njit(cache=True, fastmath=REORDER, error_model="numpy")
+def _predict_some(
+    known: Array,
+    pixels: Indices,
+    starts: Indices,
+    table: Array,
+    per_row: float,
+    per_column: float,
+    wanted: bool,
+    bounded: bool,
+    mean: Array,
+    deviation: Array,
+) -> None:
+    taken = np.full((_WINDOW, _WINDOW), -1, np.int64)
+    places = np.empty((2, _MOST + LONGEST**2), np.intp)  # of the rim, then of the group
+    values, weights, cross = np.empty(_MOST), np.empty(_MOST), np.empty(_MOST)
+    storage = np.empty((2, (_MOST + 5) * _MOST))
+    for group in range(len(starts) - 1):
+        first, size = starts[group], starts[group + 1] - starts[group]
+        n, row, column = _gather(known, pixels[first : first + size], taken, group, places)
+        if n == 0:
+            mean[first : first + size] = deviation[first : first + size] = np.nan
+            continue
+        level = 0.0
+        for i in range(n):
+            down, across = places[0, i], places[1, i]
+            values[i] = known[row + down, column + across] - per_row * down - per_column * across
+            level += values[i] / n
+        low = high = spread = 0.0
+        for i in range(n):
+            values[i] -= level
+            low, high, spread = min(low, values[i]), max(high, values[i]), spread + values[i] ** 2 / n
+
+        factor, spare = (
+            storage[0, : (n + 5) * n].reshape(n + 5, n),
+            storage[1, : (n + 5) * n].reshape(n + 5, n),
+        )
+        feature = (0.0, 0.0, 0.0, 0.0)
+        offset, precision, variance, deviance = _condition(table, feature, places, values, factor)
+        rough = variance > ROUGH
+        if rough:
+            cos, sin = _direction(known, row, column, places, n, per_row, per_column)
+            for width, length in FEATURES:
+                a, b = 1 / width**2, 1 / length**2
+                shape = (
+                    2 * spread,
+                    a * cos**2 + b * sin**2,
+                    2 * (a - b) * cos * sin,
+                    a * sin**2 + b * cos**2,
+                )
+                fit = _condition(table, shape, places, values, spare)
+                if fit[3] < deviance:
+                    offset, precision, variance, deviance = fit
+                    feature, factor, spare = shape, spare, factor
+
+        for i in range(n):
+            weights[i] = factor[n, i] - offset * factor[n + 1, i]
+        for i in range(n - 1, -1, -1):
+            weights[i] = weight = weights[i] * factor[i, i]
+            for k in range(i):
+                weights[k] -= weight * factor[i, k]
+        for target in range(size):
+            down, across = places[0, _MOST + target], places[1, _MOST + target]
+            _covariances(table, feature, places, n, down, across, cross)
+            height = offset
+            for i in range(n):
+                height += cross[i] * weights[i]
+            if bounded and rough:
+                height = min(max(height, low), high)
+            mean[first + target] = height + level + per_row * down + per_column * across
+            deviation[first + target] = np.nan
+            if wanted:
+                share = _unexplained(factor, cross, table[LAGS, LAGS] + feature[0], precision)
+                deviation[first + target] = math.sqrt(variance * share)
+
+
+@njit(cache=True, error_model="numpy")
+def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Indices) -> tuple[int, int, int]:
+    """Choose the rim: two rings around the group, and for a wide or lonely one also what rays meet.
+
+    Returns the rim's size and the group's centre, from which `places` are counted.
+    """
+    rows, columns = known.shape
+    top, bottom, left, right = rows, 0, columns, 0
+    for i in range(len(group)):
+        row, column = places[0, _MOST + i], places[1, _MOST + i] = divmod(group[i], columns)
+        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
+    row, column = (top + bottom) // 2, (left + right) // 2
+    for i in range(_MOST, _MOST + len(group)):
+        places[0, i] -= row
+        places[1, i] -= column
+        taken[places[0, i] + REACH, places[1, i] + REACH] = mark
+    n = 0
+    for i in range(_MOST, _MOST + len(group)):
+        for step in _RING:
+            down, across = places[0, i] + step[0], places[1, i] + step[1]
+            if n < _MOST - 3 * _RAYS and not np.isnan(known[row + down, column + across]):
+                n = _take(down, across, taken, mark, places, n)
+    if len(group) < 12 and n >= 14:
+        return n, row, column
+    beyond = 3 + max(bottom - top, right - left) // 4
+    for ray in range(_RAYS):
+        sin, cos = math.sin(2 * math.pi * ray / _RAYS), math.cos(2 * math.pi * ray / _RAYS)
+        met = distance = 0
+        while met < 3 and distance <= REACH:
+            down, across = round(distance * sin), round(distance * cos)
+            if not (0 <= row + down < rows and 0 <= column + across < columns):
+                break
+            distance += 1
+            if not np.isnan(known[row + down, column + across]):
+                n = _take(down, across, taken, mark, places, n)
+                met += 1
+                if met == 2:
+                    distance += beyond - 1
+    return n, row, column
+
+
+@njit(inline="always")
+def _take(down: int, across: int, taken: Indices, mark: int, places: Indices, n: int) -> int:
+    new = taken[down + REACH, across + REACH] != mark
+    taken[down + REACH, across + REACH] = mark
+    places[0, n], places[1, n] = down, across
+    return n + new
+
+
+@njit(inline="always")
+def _covariances(
+    table: Array, feature: tuple[float, ...], places: Indices, n: int, down: int, across: int, out: Array
+) -> None:
+    """Between one place and the first n. A feature is a Cauchy kernel: its variance and quadratic form."""
+    for i in range(n):
+        out[i] = table[np.uintp(places[0, i] - down + LAGS), np.uintp(places[1, i] - across + LAGS)]
+    if feature[0]:
+        for i in range(n):
+            y, x = float(places[0, i] - down), float(places[1, i] - across)
+            out[i] += feature[0] / (1 + feature[1] * x * x + feature[2] * x * y + feature[3] * y * y)
+
+
+@njit(cache=True, fastmath=REORDER, error_model="numpy")
+def _condition(
+    table: Array, feature: tuple[float, ...], places: Indices, values: Array, factor: Array
+) -> tuple[float, float, float, float]:
+    """The rim's mean, that mean's precision, the local variance and minus twice the log likelihood.
+
+    `factor` becomes the Cholesky factor, with its diagonal inverted; below it are the whitened values,
+    the whitened ones, and three rows of zeros that let rows be taken four at a time.
+    """
+    n = factor.shape[1]
+    for i in range(n):
+        _covariances(table, feature, places, i + 1, places[0, i], places[1, i], factor[i])
+        factor[n, i], factor[n + 1, i] = values[i], 1.0
+        factor[n + 2, i] = factor[n + 3, i] = factor[n + 4, i] = 0.0
+    least, deviance = 1e-13 * factor[0, 0], 0.0
+    for j in range(n):
+        scale = 0.0
+        for quad in range((n + 5 - j) // 4):
+            i = j + 4 * quad
+            a = b = c = d = 0.0
+            for k in range(j):
+                pivot = factor[j, k]
+                a += factor[i, k] * pivot
+                b += factor[i + 1, k] * pivot
+                c += factor[i + 2, k] * pivot
+                d += factor[i + 3, k] * pivot
+            if quad == 0:
+                scale = 1 / math.sqrt(max(factor[j, j] - a, least))
+            factor[i, j] = (factor[i, j] - a) * scale
+            factor[i + 1, j] = (factor[i + 1, j] - b) * scale
+            factor[i + 2, j] = (factor[i + 2, j] - c) * scale
+            factor[i + 3, j] = (factor[i + 3, j] - d) * scale
+        factor[j, j] = scale
+        deviance -= 2 * math.log(scale)
+    precision = product = misfit = 0.0
+    for i in range(n):
+        precision += factor[n + 1, i] ** 2
+        product += factor[n + 1, i] * factor[n, i]
+    offset = product / precision
+    for i in range(n):
+        misfit += (factor[n, i] - offset * factor[n + 1, i]) ** 2
+    variance = (PRIOR + misfit) / (PRIOR + n - 1)
+    return offset, precision, variance, deviance + math.log(precision) + (PRIOR + n - 1) * math.log(variance)
+
+
+@njit(cache=True, fastmath=REORDER, error_model="numpy")
+def _unexplained(factor: Array, cross: Array, prior: float, precision: float) -> float:
+    """The kriging variance of one pixel. Overwrites `cross`."""
+    n = factor.shape[1]
+    explained, of_the_mean = 0.0, 1.0
+    for i in range(n):
+        rest = cross[i]
+        for k in range(i):
+            rest -= factor[i, k] * cross[k]
+        cross[i] = rest * factor[i, i]
+        explained += cross[i] ** 2
+        of_the_mean -= cross[i] * factor[n + 1, i]
+    return max(prior - explained + of_the_mean**2 / precision, 1e-13 * prior)
+
+
+@njit(cache=True)
+def _direction(
+    known: Array, row: int, column: int, places: Indices, n: int, per_row: float, per_column: float
+) -> tuple[float, float]:
+    """Cosine and sine of the direction in which the rim is steepest, from its structure tensor."""
+    difference = product = 0.0
+    for i in range(n):
+        r, c = row + places[0, i], column + places[1, i]
+        falling, rising = known[r + 1, c + 1] - known[r, c], known[r, c + 1] - known[r + 1, c]
+        if not np.isnan(falling + rising):
+            x, y = (falling + rising) / 2 - per_column, (falling - rising) / 2 - per_row
+            difference += x * x - y * y
+            product += 2 * x * y
+    angle = math.atan2(product, difference) / 2
+    return math.cos(angle), math.sin(angle)

@@ -1,0 +1,75 @@
+"""The training points of one scan, and robust statistics of the height differences that start at them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from kernels.arrays import Array, readable
+from kernels.groups import Indices
+from kernels.rim_kriging import BORDER
+from pipeline.cleaning.settings import TrainingSettings
+from pipeline.cleaning.training import sample_pixels, training_pixels
+from pipeline.scan import Heights
+
+_FEWEST = 1500  # measured training points; a variance is then known to about 5 %
+_KEPT = 0.85  # of the differences count towards a spread; the largest belong to spikes, defects and steps
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    heights: Heights  # the whole scan, inside a border of NaN
+    pixels: Indices  # flat indices of the training points, all of them measured
+
+    def steps(self, offsets: ArrayLike) -> Array:
+        """The rise from each training point (columns) to the pixel at each flat offset (rows)."""
+        flat = self.heights.ravel()
+        return flat[np.add.outer(offsets, self.pixels)] - flat[self.pixels]
+
+    @cached_property
+    def tilt(self) -> tuple[float, float]:
+        """The median rise per row and per column."""
+        steps = self.steps([self.heights.shape[1], 1])
+        down, across = (np.median(each) if len(each := row[~np.isnan(row)]) else 0.0 for row in steps)
+        return float(down), float(across)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step in which the heights are quantised if it is coarse, else that of 32-bit numbers."""
+        rounding = max(2.0**-23 * float(np.abs(self.heights.ravel()[self.pixels]).max()), 1e-15)
+        width = self.heights.shape[1]
+        bends = np.abs(self.steps([width, 1]) + self.steps([-width, -1]))
+        bends = np.sort(bends[~np.isnan(bends)])
+        if len(bends) == 0:
+            return rounding
+        # Second differences are whole numbers of steps, even after a smooth form has been subtracted.
+        steps = bends[bends > max(4 * rounding, 0.02 * bends[int(0.98 * len(bends))])]
+        if not 0.03 < len(steps) / len(bends) < 0.9:
+            return rounding
+        step = steps[len(steps) // 10]
+        return float(step) if np.mean(np.abs(steps / step - 1) < 0.03) > 0.2 else rounding
+
+
+def draw(heights: Heights, training: TrainingSettings) -> Sample:
+    """The fixed subsample; a denser one of the same design where too little of it was measured."""
+    bordered = readable(np.pad(heights, BORDER, constant_values=np.nan))
+    flat = heights.ravel()
+    pixels = training_pixels(heights.shape, training)
+    count = len(pixels)
+    while len(pixels := pixels[~np.isnan(flat[pixels])]) < _FEWEST and count < flat.size:
+        count *= 2
+        pixels = sample_pixels(heights.shape, count, training.design, training.seed)
+    rows, columns = np.divmod(pixels, heights.shape[1])
+    return Sample(bordered, (rows + BORDER) * bordered.shape[1] + columns + BORDER)
+
+
+def robust_spread(differences: Array) -> Array:
+    """For each row, the standard deviation about zero from its smaller values; 0 if it has no finite one."""
+    sizes = np.sort(np.abs(differences), axis=1)
+    kept = np.ceil(_KEPT * np.isfinite(sizes).sum(axis=1)).astype(int)
+    squares = np.array([row[:count] @ row[:count] for row, count in zip(sizes, kept, strict=True)])
+    edge = special.ndtri((1 + _KEPT) / 2)
+    of_a_normal = 1 - edge * np.sqrt(2 / np.pi) * np.exp(-(edge**2) / 2) / _KEPT
+    return np.sqrt(squares / np.maximum(kept, 1) / of_a_normal)
