@@ -60,6 +60,8 @@ class Connection:
 
     def __init__(self, station: str, settings: MqttSettings) -> None:
         self._prefix = f"surfwatch/{station}/"
+        # Mosquitto 2.0.11 hangs up just after a refusal, and the next message would get the blame.
+        self.spent = False
         self._events: queue.SimpleQueue[tuple[str, Any, Any]] = queue.SimpleQueue()
         self._client = client = paho.Client(
             CallbackAPIVersion.VERSION2,
@@ -95,6 +97,7 @@ class Connection:
             return f"it is over the broker's size limit of {self._largest} bytes"
         self._client.publish(topic, payload, qos=1, retain=message.retain)
         reason, _ = self._next("publish")
+        self.spent = reason.is_failure
         return str(reason).lower() if reason.is_failure else None
 
     def check(self) -> None:
@@ -123,7 +126,8 @@ class Connection:
         except queue.Empty:
             raise BrokerError(f"it did not answer within {_PATIENCE} s") from None
         if event == "end" or event != wanted:
-            raise BrokerError(f"the connection ended ({str(reason).lower()})")
+            cause = "" if reason == "Unspecified error" else f" ({str(reason).lower()})"
+            raise BrokerError(f"the connection ended{cause}")
         return reason, offer
 
 

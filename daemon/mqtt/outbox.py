@@ -32,14 +32,15 @@ def waiting(db: sqlite3.Connection, *, after: int, refused: bool) -> list[Messag
 def settle(tx: Transaction, outcomes: Mapping[Message, str | None]) -> None:
     """Clear each message that the broker took, and set aside each that it refused, with the cause."""
     for message, refusal in outcomes.items():
-        if refusal is not None:
-            tx.db.execute("UPDATE outbox SET refusal = ? WHERE id = ?", (refusal, message.id))
+        keys = {"id": message.id, "topic": message.topic, "cause": f"{refusal} (topic {message.topic})"}
+        if refusal is None:
+            tx.db.execute("DELETE FROM outbox WHERE id = :id", keys)
+            if message.retain:  # sent late, an older state would replace this one on the broker
+                tx.db.execute("DELETE FROM outbox WHERE retain AND topic = :topic AND id < :id", keys)
             continue
-        tx.db.execute("DELETE FROM outbox WHERE id = ?", (message.id,))
-        if message.retain:  # sent late, an older state would replace this one on the broker
-            tx.db.execute(
-                "DELETE FROM outbox WHERE retain AND topic = ? AND id < ?", (message.topic, message.id)
-            )
+        tx.db.execute("UPDATE outbox SET refusal = :cause WHERE id = :id", keys)
+        if refusal == "not authorized":  # an ACL refuses the whole topic, and each try costs a connection
+            tx.db.execute("UPDATE outbox SET refusal = :cause WHERE refused = 0 AND topic = :topic", keys)
 
 
 def first_refusal(db: sqlite3.Connection) -> str | None:

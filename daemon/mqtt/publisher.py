@@ -17,7 +17,8 @@ from daemon.store.database import Store, reading
 log = logging.getLogger(__name__)
 
 _RECONNECT = (0.2, 5.0)  # seconds, at first and at most
-_OFFER_AGAIN = (1.0, 60.0)  # the same, for refused messages
+_OFFER_AGAIN = (1.0, 30.0)  # the same, for refused messages
+_GREET_AGAIN = 10.0
 _IDLE = 1.0
 _FAREWELL = 3.0  # seconds to finish sending at shutdown; the rest waits in the store
 _HANG_UPS = 3  # on one message, before it is the message that is blamed
@@ -33,9 +34,11 @@ class Publisher:
         self._leave_by = float("inf")
         self._outage: str | None = None
         self._refusal: str | None = None
+        self._status_refusal: str | None = None
+        self._greet_at = 0.0
         self._announcements: dict[str, Message] = {}
         self._unsettled: dict[Message, str | None] = {}  # answered by the broker, not yet noted in the store
-        self._offered = 0  # the outbox id up to which every message has had an answer
+        self._offered = 0  # the outbox id up to which every new message has had an answer
         self._hang_ups: Counter[int] = Counter()
         self._retry_from, self._retry_at, self._retry_gap = 0, 0.0, _OFFER_AGAIN[0]
         store.on_commit(self._wake.set)
@@ -49,7 +52,8 @@ class Publisher:
         """Why messages are not getting through, if they are not."""
         if self._outage:
             return f"cannot publish to {self._name}: {self._outage}"
-        return self._refusal and f"{self._name} refuses a message: {self._refusal}"
+        refusal = self._refusal or self._status_refusal
+        return refusal and f"{self._name} refuses a message: {refusal}"
 
     def start(self) -> None:
         self._thread.start()
@@ -67,66 +71,79 @@ class Publisher:
         self._wake.set()
 
     def _run(self) -> None:
-        pause = _RECONNECT[0]
+        pause, after_outage = _RECONNECT[0], True
         with reading(self._store.state_dir) as db:
             while not self._stopping.is_set():
                 began = time.monotonic()
                 try:
                     with closing(Connection(self._station, self._settings)) as connection:
+                        if after_outage:
+                            log.info("connected to %s", self._name)
+                            for message in outbox.settled_alarms(db):
+                                self._announcements.setdefault(message.topic, message)
+                        after_outage = False
                         self._serve(connection, db)
                 except BrokerError as error:
-                    was, self._outage = self._outage, str(error)
+                    after_outage, was, self._outage = True, self._outage, str(error)
                     if was is None:
                         log.warning("%s; messages wait in the store", self.problem)
-                lasted = time.monotonic() - began > 2 * _RECONNECT[1]
-                pause = _RECONNECT[0] if lasted else min(2 * pause, _RECONNECT[1])
-                self._stopping.wait(pause)
+                    lasted = time.monotonic() - began > 2 * _RECONNECT[1]
+                    pause = _RECONNECT[0] if lasted else min(2 * pause, _RECONNECT[1])
+                    self._stopping.wait(pause)
 
     def _serve(self, connection: Connection, db: sqlite3.Connection) -> None:
-        for message in (ONLINE, *outbox.settled_alarms(db)):
-            connection.send(message)
-        log.info("connected to %s", self._name)
-        self._outage = None
-        while time.monotonic() < self._leave_by:
+        """Returns at shutdown, or when a refusal has spent the connection."""
+        greeted = False
+        while not connection.spent:
             self._wake.clear()
             connection.check()
+            if not greeted and time.monotonic() >= self._greet_at:
+                refusal = connection.send(ONLINE)
+                greeted, self._status_refusal = refusal is None, refusal and f"{refusal} (topic status)"
+                self._greet_at = time.monotonic() + _GREET_AGAIN if refusal else 0.0
+            self._outage = None
             stopping = self._stopping.is_set()
             fresh = outbox.waiting(db, after=self._offered, refused=False)
+            self._send_announcements(connection)  # first: whatever the store holds for a topic is newer
             self._offer(connection, db, fresh, again=False)
-            self._send_announcements(connection)
             refused = [] if stopping else self._due_again(db)
             self._offer(connection, db, refused, again=True)
-            if not fresh and not refused:
-                if stopping:
-                    break
+            if stopping and not connection.spent and (not fresh or time.monotonic() > self._leave_by):
+                connection.send(OFFLINE)  # a clean disconnect sends no will
+                return
+            if not (fresh or refused or connection.spent):
                 self._wake.wait(_IDLE)
-        connection.send(OFFLINE)  # a clean disconnect sends no will
 
     def _offer(
         self, connection: Connection, db: sqlite3.Connection, messages: Iterable[Message], *, again: bool
     ) -> None:
         try:
             for message in messages:
-                if time.monotonic() > self._leave_by:
+                if connection.spent or time.monotonic() > self._leave_by:
                     break
                 if again:
                     self._retry_from = message.id
-                self._answered(message, connection.send(message))
+                self._answered(message, connection.send(message), again)
+                if again and connection.spent:
+                    self._rest()
         except BrokerError as error:
             # Under MQTT 3.1.1, hanging up is the only way that a broker can refuse.
             self._hang_ups = Counter({message.id: self._hang_ups[message.id] + 1})
             if self._hang_ups[message.id] >= _HANG_UPS:
-                self._answered(message, f"{error} each time that it was sent; is it too large?")
+                self._answered(message, f"{error} each time that it was sent; is it too large?", again)
+            if again:
+                self._rest()
             raise
         finally:
             self._settle(db)
 
-    def _answered(self, message: Message, refusal: str | None) -> None:
+    def _answered(self, message: Message, refusal: str | None, again: bool) -> None:
         self._unsettled[message] = refusal
-        self._offered = max(self._offered, message.id)
+        if not again:
+            self._offered = message.id
 
     def _send_announcements(self, connection: Connection) -> None:
-        while self._announcements:
+        while self._announcements and not connection.spent:
             topic, message = self._announcements.popitem()
             try:
                 connection.send(message)
@@ -136,13 +153,18 @@ class Publisher:
 
     def _due_again(self, db: sqlite3.Connection) -> list[Message]:
         """Refused messages go round in small batches between new ones, so that they hold nothing up."""
-        if time.monotonic() < self._retry_at or self._unsettled:
+        if not self._refusal:
+            self._retry_gap = _OFFER_AGAIN[0]
+        if not self._refusal or self._unsettled or time.monotonic() < self._retry_at:
             return []
         batch = outbox.waiting(db, after=self._retry_from, refused=True)
         if not batch:
-            self._retry_gap = min(2 * self._retry_gap, _OFFER_AGAIN[1]) if self._refusal else _OFFER_AGAIN[0]
-            self._retry_from, self._retry_at = 0, time.monotonic() + self._retry_gap
+            self._retry_from, self._retry_at = 0, time.monotonic() + _OFFER_AGAIN[0]
         return batch
+
+    def _rest(self) -> None:
+        self._retry_gap = min(2 * self._retry_gap, _OFFER_AGAIN[1])
+        self._retry_at = time.monotonic() + self._retry_gap
 
     def _settle(self, db: sqlite3.Connection) -> None:
         if self._unsettled:

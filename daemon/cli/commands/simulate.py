@@ -1,0 +1,51 @@
+"""`surfwatch simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daemon.cli.common import progress, write_file
+from daemon.errors import UsageError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(simulate)
+
+
+def simulate(
+    out: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder to write to, such as the watched one.")
+    ],
+    count: Annotated[int, typer.Option("--scans", min=1, help="How many scans.")] = 10,
+    finish: Annotated[
+        str, typer.Option(help="lapped, polished, ground, additive, stepped or freeform.")
+    ] = "lapped",
+    size: Annotated[int, typer.Option(min=16, max=7000, help="Pixels along each side.")] = 500,
+    voids: Annotated[float, typer.Option(min=0, max=90, help="Percent of the pixels not measured.")] = 2,
+    void_width: Annotated[
+        float, typer.Option(min=1, max=100, help="Typical width of a void, in pixels.")
+    ] = 1,
+    spikes: Annotated[
+        float, typer.Option(min=0, max=20, help="Percent of the pixels that are spikes.")
+    ] = 0.1,
+    scratched: Annotated[bool, typer.Option("--scratched", help="Give each part a scratch.")] = False,
+    repeats: Annotated[bool, typer.Option("--repeats", help="Scan one part again and again.")] = False,
+    prefix: Annotated[str, typer.Option(help="Files are called <prefix>_<number>.x3p.")] = "CU",
+    seed: Annotated[int, typer.Option(min=0, help="The same seed and number give the same scan.")] = 0,
+) -> None:
+    """Write simulated scans. Numbers that are taken are passed over, so no file is replaced."""
+    import itertools
+
+    from pipeline.formats.x3p import write_x3p
+    from pipeline.simulated_line import Line
+    from pipeline.simulation import FINISHES
+
+    if finish not in FINISHES:
+        raise UsageError(f"there is no finish '{finish}'; choose from {', '.join(FINISHES)}")
+    line = Line(finish, size, voids / 100, void_width, spikes / 100, seed)
+    paths = ((number, out / f"{prefix}_{number:04}.x3p") for number in itertools.count(1))
+    free = itertools.islice(((number, path) for number, path in paths if not path.exists()), count)
+    for number, path in progress(free, "Simulating", count):
+        write_file(path, write_x3p(line.scan(number, part=0 if repeats else number, scratched=scratched)))
+        print(path)
