@@ -43,4 +43,4 @@ def interpolate(heights: Floats, wanted: NDArray[np.bool_], aspect: float) -> Fl
         normal += design.T @ design
         side -= design.T @ (known[touched] @ stencil.ravel())
     # Conjugate gradients need no more memory when voids join up, as a factorisation would.
-    return cg(normal, side, rtol=1e-9)[0]
+    return cg(normal, side, rtol=1e-7)[0]

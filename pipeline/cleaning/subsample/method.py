@@ -13,6 +13,8 @@ from pipeline.cleaning.subsample.selection import choose_kernel
 from pipeline.cleaning.wide_voids import out_of_reach
 from pipeline.scan import Mask, Scan
 
+_FURTHEST = 32  # pixels: a long kernel describes form, and must not invent a part where the field is dark
+
 
 def clean_subsample(
     scan: Scan, settings: CleaningSettings, *, inside: Mask | None = None, deviation: bool = False
@@ -27,7 +29,8 @@ def clean_subsample(
     spikes = outliers(scan.heights - posterior.mean, floor=sample.rounding)
     # Where the correlation with every measured pixel is below 1/e, a fill would be little but the mean.
     x, y = kernel.reach(1 / math.e)
-    filled = spikes | (voids & ~out_of_reach(missing, math.ceil(y / scan.dy), math.ceil(x / scan.dx)))
+    rows, columns = (min(math.ceil(pixels), _FURTHEST) for pixels in (y / scan.dy, x / scan.dx))
+    filled = spikes | (voids & ~out_of_reach(missing, rows, columns))
     deviations = None
     if deviation:
         deviations = np.full(filled.shape, np.nan)

@@ -1,0 +1,58 @@
+# Proposed by `surfwatch tune` from {{ proposal.scans | length }} scan{{ "s" if proposal.scans | length > 1 }} of good parts.
+# Check it with `surfwatch check`, then start it with `surfwatch run`.
+{% for warning in proposal.warnings %}
+{{ warning | comment }}
+{% endfor %}
+
+station: csi
+state_dir: state  # relative paths start at this file
+watch:
+  path: {{ watch | yaml }}  # the folder that the instrument exports to
+# mqtt: {host: 127.0.0.1, port: 1883}
+
+recipes:
+  {{ name | yaml }}:
+    match: {{ recipe.match | yaml }}  # file names, in any letter case
+{% if "input" in recipe %}
+    input: {{ recipe.input | yaml }}  # what the files do not state
+{% endif %}
+{% if "region" in recipe %}
+    # Only this part of the field is judged.
+    region: {{ recipe.region | yaml }}
+{% endif %}
+    form: {{ recipe.form | yaml }}  # none, plane, sphere, cylinder or {polynomial: N}
+    cleaning: {{ recipe.cleaning | yaml }}
+{% if "filters" in recipe %}
+    # Cut-offs that the pitch and the field support. Use the drawing's if it names any: limits depend on them.
+    filters: {{ recipe.filters | yaml }}
+{% else %}
+    # No filters: the field has too few pixels for a band between an S and an L cut-off.
+{% endif %}
+{% if "evaluation" in recipe %}
+    evaluation: {{ recipe.evaluation | yaml }}
+{% endif %}
+    parameters: [Sa, Sq, Ssk, Sku, Sp, Sv, Sz]
+
+    # PROPOSALS, a margin above these scans. They know nothing of the part's function:
+    # replace them with the drawing's limits before you ship on a verdict.
+    limits:
+{% for parameter, limit in recipe.limits.items() %}
+      {{ parameter }}: {{ limit | yaml }}  # seen: {{ seen[parameter] }}
+{% endfor %}
+
+    gates:
+      max_voids: {{ recipe.gates.max_voids }}  # with more pixels not measured, a scan is invalid
+      max_spikes: {{ recipe.gates.max_spikes }}  # likewise
+      # A repaired patch of more pixels makes a part undecided. A sharp or dark pit up to this size,
+      # about {{ proposal.patch_width | replace("µ", "u") }} across, can be repaired away unseen.
+      max_patch: {{ recipe.gates.max_patch }}
+{% if "pitch" in recipe.gates %}
+      pitch: {{ recipe.gates.pitch }}  # a scan through another objective is invalid
+{% endif %}
+{% if "pitch_y" in recipe.gates %}
+      pitch_y: {{ recipe.gates.pitch_y }}
+{% endif %}
+
+    spc:
+      baseline: 100  # valid scans; then the control limits freeze
+      charts: {Sq: [individuals, ewma]}

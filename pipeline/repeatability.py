@@ -1,0 +1,104 @@
+"""Repeated scans of one place, assessed for a cleaning method as in Maculotti et al., sections 2.2 and 3."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from pipeline.characteristics import is_texture
+from pipeline.cleaning.settings import CleaningSettings, Method
+from pipeline.recipe import Recipe
+from pipeline.result import Record
+from pipeline.scan import Heights, Scan, ScanError
+from pipeline.stages import prepare
+from pipeline.texture.catalogue import lookup
+from pipeline.texture.evaluation import evaluate
+from pipeline.texture.filters import apply_filters
+from pipeline.texture.undefined import Undefined
+from pipeline.units import LENGTH
+
+
+class Interval(Record):
+    """The mean over the scans, and the half width of its 95 % Student interval."""
+
+    mean: float | None
+    half_width: float | None
+    unit: str
+    reason: str | None = None
+
+
+class Assessment(Record):
+    method: Method
+    spikes: tuple[int, ...]  # in each scan
+    spike_share: float  # percent of the measured pixels
+    u_str_um: float | None  # None if no pixel has a height in every scan
+    pixels: int  # those that u_STR rests on
+    parameters: dict[str, Interval]
+
+
+def with_method(recipe: Recipe, method: Method) -> Recipe:
+    """The recipe's own method keeps its settings; any other has its defaults."""
+    own = method == recipe.cleaning.method
+    return recipe if own else recipe.model_copy(update={"cleaning": CleaningSettings(method=method)})
+
+
+class Repeats:
+    """Takes one scan at a time and keeps none, so that memory does not grow with their number."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._values: dict[str, list[float | Undefined]] = {n: [] for n in recipe.wanted if is_texture(n)}
+        self._spikes: list[int] = []
+        self._measured = 0
+        self._mean: Heights = np.zeros(0)
+        self._squares: Heights = np.zeros(0)
+
+    def add(self, scan: Scan) -> None:
+        """Raises ScanError."""
+        maps = prepare(scan, self._recipe)
+        surface = apply_filters(maps.after, self._recipe.filters)
+        self._accumulate(surface.heights)
+        self._spikes.append(int(np.count_nonzero(maps.spikes)))
+        self._measured += maps.pixels - int(np.count_nonzero(maps.voids))
+        for name, value in evaluate(surface, self._values, self._recipe.evaluation).items():
+            self._values[name].append(value)
+
+    def assessment(self) -> Assessment:
+        """Of two scans or more."""
+        squares = self._squares[~np.isnan(self._squares)]
+        return Assessment(
+            method=self._recipe.cleaning.method,
+            spikes=tuple(self._spikes),
+            spike_share=100 * sum(self._spikes) / self._measured,
+            # Equation 7: the RMS, over the scans, of the Sq of each one's difference from their mean.
+            u_str_um=math.sqrt(squares.mean() / len(self._spikes)) / LENGTH.size if squares.size else None,
+            pixels=squares.size,
+            parameters={name: _interval(name, values) for name, values in self._values.items()},
+        )
+
+    def _accumulate(self, heights: Heights) -> None:
+        """Welford's recurrence for each pixel. One that any scan lacks stays NaN."""
+        if not self._spikes:
+            self._mean, self._squares = heights, np.zeros(heights.shape)
+            return
+        if heights.shape != self._mean.shape:
+            raise ScanError("its evaluated area differs from the first scan's; give repeats of one field")
+        count, change = len(self._spikes) + 1, heights - self._mean
+        if not np.isnan(change).all():
+            change -= np.nanmean(change)  # Sq is taken about the mean height, so piston does not count
+        self._mean = self._mean + change / count
+        self._squares += change**2 * ((count - 1) / count)
+
+
+def _interval(name: str, values: Sequence[float | Undefined]) -> Interval:
+    parameter = lookup(name)
+    for value in values:
+        if isinstance(value, Undefined):
+            return Interval(mean=None, half_width=None, unit=parameter.unit.symbol, reason=value.reason)
+    found = np.array(values)
+    if parameter.period:  # 179 and 1 degrees are 2 apart
+        found = np.unwrap(found, period=parameter.period)
+    mean = found.mean() % parameter.period if parameter.period else found.mean()
+    half_width = stdtrit(len(found) - 1, 0.975) * found.std(ddof=1) / math.sqrt(len(found))
+    return Interval(mean=mean, half_width=half_width, unit=parameter.unit.symbol)

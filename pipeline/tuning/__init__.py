@@ -1,0 +1,1 @@
+"""Proposing a recipe from scans of good parts."""

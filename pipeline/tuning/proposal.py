@@ -1,0 +1,183 @@
+"""A recipe that scans of good parts meet, with what was seen on the way."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+import numpy as np
+
+from kernels.polynomial import fit_polynomial
+from pipeline.characteristics import is_extreme
+from pipeline.preview import Preview, preview
+from pipeline.recipe import HEIGHT_PARAMETERS, Gates, Recipe
+from pipeline.result import CleaningFigures
+from pipeline.scan import Scan, ScanError
+from pipeline.stages import Maps, cleaning_figures, prepare
+from pipeline.texture.evaluation import evaluate
+from pipeline.texture.filters import apply_filters
+from pipeline.texture.region import crop
+from pipeline.texture.undefined import Undefined
+from pipeline.tuning import field
+from pipeline.tuning.diagnostics import Diagnostics, diagnose
+from pipeline.units import LENGTH, PERCENT
+from pipeline.verdict import patch_width
+
+# The keys that a recipe to start from hands on.
+PROCESSING = ("input", "region", "form", "cleaning", "filters", "evaluation")
+
+_LIMITED = ("Sa", "Sq", "Sp", "Sv")
+_MARGIN = 1.25
+_MARGIN_OF_EXTREMES = 1.5  # they scatter more from part to part
+_USUAL = Gates()
+
+Named = tuple[str, Scan]
+
+
+@dataclass(frozen=True)
+class Examined:
+    file: str
+    cleaning: CleaningFigures
+    values: dict[str, float]  # in published units
+    curvature: float  # the share of the variance that a quadric would remove
+    preview: Preview
+
+
+@dataclass(frozen=True)
+class Proposal:
+    recipe: dict[str, Any]  # as it is written in YAML
+    patch_width: str  # of gates.max_patch
+    warnings: list[str]
+    scans: list[Examined]
+    diagnostics: Diagnostics  # of the first scan
+
+
+def propose(
+    files: Sequence[Named],
+    given: Mapping[str, Any],
+    track: Callable[[Sequence[Named]], Iterable[Named]] = iter,
+) -> Proposal:
+    """`given` holds written settings to keep, of PROCESSING. Raises ScanError, naming the file."""
+    scans, written = [scan for _, scan in files], _processing(files, given)
+    recipe = Recipe.model_validate(written)
+    examined, diagnostics = [], None
+    for name, scan in track(files):
+        with _naming(name):
+            maps = prepare(scan, recipe)
+            values = _values(apply_filters(maps.after, recipe.filters), recipe)
+        examined.append(
+            Examined(name, cleaning_figures(maps, recipe), values, *_curvature_and_pictures(maps))
+        )
+        diagnostics = diagnostics or diagnose(maps, recipe.cleaning.training)
+    assert diagnostics is not None
+    written["gates"] = _gates([each.cleaning for each in examined]) | _pitch(scans)
+    written["limits"] = {name: {"max": _limit(name, examined)} for name in _LIMITED}
+    recipe = Recipe.model_validate(written)
+    width = max(patch_width(recipe.gates.max_patch, scan.dx, scan.dy) for scan in scans)
+    shown = f"{float(f'{width / LENGTH.size:.3g}'):g} µm"
+    return Proposal(written, shown, list(_warnings(recipe, examined, shown)), examined, diagnostics)
+
+
+@contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except ScanError as error:
+        raise ScanError(f"{file}: {error}") from error
+
+
+def _processing(files: Sequence[Named], given: Mapping[str, Any]) -> dict[str, Any]:
+    names, scans = zip(*files, strict=True)
+    written = {"match": field.globs(names), "form": "plane", "cleaning": {"method": "local"}, **given}
+    if "region" not in given and (proposed := field.region(scans)):
+        written["region"] = proposed
+    region, shape, fields = Recipe.model_validate(written).region, scans[0].heights.shape, []
+    unstated = not all(scan.shape_confirmed for scan in scans)
+    for name, scan in files:
+        with _naming(name):
+            if unstated and scan.heights.shape != shape:
+                raise ScanError(f"its size is not that of {names[0]}; is one of them cut short?")
+            fields.append(crop(scan, region)[0] if region else scan)
+    if unstated:
+        written["input"] = given.get("input", {}) | {"shape": {"rows": shape[0], "columns": shape[1]}}
+    if "filters" not in given and (filters := field.filters(fields)):
+        written["filters"] = filters
+    return written
+
+
+def _values(surface: Scan, recipe: Recipe) -> dict[str, float]:
+    values = {}
+    for name, value in evaluate(surface, HEIGHT_PARAMETERS, recipe.evaluation).items():
+        if isinstance(value, Undefined):
+            raise ScanError(f"{name} is undefined ({value.reason}), so this is not a scan of a good part")
+        values[name] = value
+    return values
+
+
+def _curvature_and_pictures(maps: Maps) -> tuple[float, Preview]:
+    """The pictures are without the curvature, which would drown the texture in them."""
+    quadric = fit_polynomial(maps.after.heights, 2)
+    before, after = (scan.with_heights(scan.heights - quadric) for scan in (maps.before, maps.after))
+    share = 1 - np.nanvar(after.heights) / np.nanvar(maps.after.heights)
+    return float(share), preview(replace(maps, before=before, after=after))
+
+
+def _rounded_up(value: float) -> float:
+    return float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(value)))
+
+
+def _limit(name: str, examined: Sequence[Examined]) -> str:
+    values = [each.values[name] for each in examined]
+    beyond_the_worst = max(values) * (_MARGIN_OF_EXTREMES if is_extreme(name) else _MARGIN)
+    beyond_the_scatter = statistics.mean(values) + 4 * statistics.stdev(values) if len(values) > 1 else 0
+    return field.written_length(_rounded_up(max(beyond_the_worst, beyond_the_scatter)) * LENGTH.size)
+
+
+def _gates(figures: Sequence[CleaningFigures]) -> dict[str, object]:
+    """The usual gates, widened only where a good scan comes near them."""
+
+    def share(usual: float, worst: float) -> str:
+        return f"{min(100, max(usual / PERCENT.size, _rounded_up(_MARGIN * worst))):g} %"
+
+    patch = max(each.largest_patch for each in figures)
+    return {
+        "max_voids": share(_USUAL.max_voids, max(each.void_share for each in figures)),
+        "max_spikes": share(_USUAL.max_spikes, max(each.spike_share for each in figures)),
+        # This one is a blind spot, so it gets no margin unless it has to move at all.
+        "max_patch": _USUAL.max_patch if patch <= _USUAL.max_patch else math.ceil(_MARGIN * patch),
+    }
+
+
+def _pitch(scans: Sequence[Scan]) -> dict[str, object]:
+    pitches = np.array([(scan.dx, scan.dy) for scan in scans])
+    if np.abs(pitches / pitches[0] - 1).max() > _USUAL.pitch_tolerance / 2:
+        return {}
+    x, y = map(field.written_length, pitches[0])
+    return {"pitch": x} if x == y else {"pitch": x, "pitch_y": y}
+
+
+def _warnings(recipe: Recipe, examined: Sequence[Examined], patch_width: str) -> Iterator[str]:
+    gates = recipe.gates
+    if len(examined) < 3:
+        yield "Fewer than three scans say little about how good parts scatter; tune again with more."
+    if gates.pitch is None:
+        yield "The scans differ in pitch, so no gate checks the objective; tune a recipe for each."
+    if gates.max_patch > _USUAL.max_patch:
+        yield (
+            f"gates.max_patch was raised from {_USUAL.max_patch} to {gates.max_patch} pixels for these scans"
+            f" to pass, so a pit up to about {patch_width} across can go unseen. If that is too large, lower"
+            " it and get more light back from the part."
+        )
+    for key, what in (("max_voids", "were not measured"), ("max_spikes", "are spikes")):
+        if getattr(gates, key) > 1.001 * getattr(_USUAL, key):
+            yield f"gates.{key} was raised, because so many pixels {what}; check focus and light level."
+    if not recipe.form.curved and (share := min(each.curvature for each in examined)) > 0.5:
+        yield (
+            f"Curvature makes up {100 * share:.0f} % of the variance. If the part is meant to be curved, set"
+            " form to sphere, cylinder or {polynomial: 2} and tune again with --config."
+        )
+    if recipe.cleaning.method not in ("local", "interpolation", "none"):
+        yield f"Cleaning by `{recipe.cleaning.method}` erases scratches and pits, so a bad part can pass."

@@ -1,0 +1,153 @@
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from daemon.config.loading import load
+from pipeline import simulation
+from pipeline.analysis import analyze
+from pipeline.export import Export
+from pipeline.formats.x3p import write_x3p
+from pipeline.recipe import Recipe, matching
+from pipeline.scan import Scan
+from pipeline.tuning import field
+from tests.in_process import surfwatch
+
+SHAPE = (160, 200)
+
+
+def part(seed, finish="lapped", **shares):
+    rng = np.random.default_rng(seed)
+    shares = {"voids": 0.002, "spikes": 0.001, "void_width": 1} | shares
+    return simulation.disturb(simulation.surface(finish, SHAPE, rng), rng, **shares).scan
+
+
+def saved(folder, scans, stem="CU_2027-01-02_"):
+    folder.mkdir(exist_ok=True)
+    paths = [folder / f"{stem}{number:04}.x3p" for number in range(len(scans))]
+    for path, scan in zip(paths, scans, strict=True):
+        path.write_bytes(write_x3p(scan))
+    return paths
+
+
+def tuned(tmp_path, files, *options):
+    """The config and its recipe, once each of the files has passed it as the daemon would judge them."""
+    code, printed = surfwatch("tune", *files, "--out", tmp_path / "tuned.yaml", *options)
+    assert code == 0, printed
+    config = load(tmp_path / "tuned.yaml")
+    (recipe,) = config.recipes.values()
+    for path in files:
+        assert matching(config.recipes, path.name)
+        result = judged(path.read_bytes(), recipe)
+        assert result.verdict == "pass", result.reasons
+    return config, recipe, printed
+
+
+def judged(data, recipe):
+    return analyze([Export.of("part", data)], "tuned", recipe, max_pixels=10**7, unattended=True).result
+
+
+def test_good_parts_pass_and_a_scratch_or_another_objective_does_not(tmp_path):
+    config, recipe, printed = tuned(tmp_path, saved(tmp_path / "scans", [part(seed) for seed in range(4)]))
+    assert config.watch.path == tmp_path / "scans"
+    assert recipe.match == ("CU_*.x3p",)
+    assert (recipe.filters.s, recipe.filters.l) == (2e-6, 10e-6)
+    assert "1.72 µm" in printed and "warning" not in printed
+    assert "PROPOSALS" in (tmp_path / "tuned.yaml").read_text()
+    later = part(9)
+    assert judged(write_x3p(later), recipe).verdict == "pass"
+    scratch = simulation.scratch(SHAPE, np.random.default_rng(1), 80e-9)
+    assert judged(write_x3p(later.with_heights(later.heights + scratch)), recipe).verdict == "fail"
+    assert judged(write_x3p(Scan(later.heights, 0.5e-6, 0.5e-6)), recipe).verdict == "invalid"
+
+
+def test_gates_widen_for_a_dark_surface_and_say_so(tmp_path):
+    files = saved(tmp_path / "scans", [part(1, "additive", voids=0.22, void_width=4)])
+    _, recipe, printed = tuned(tmp_path, files)
+    assert recipe.gates.max_voids > 0.22 and recipe.gates.max_patch > 16 and recipe.region is None
+    assert "gates.max_patch was raised" in printed and "gates.max_voids was raised" in printed
+
+
+@pytest.mark.parametrize("name", ["zygo_repeat_1.dat", "zygo_st_metropro1.dat", "x3p_st_2.x3p"])
+def test_real_scans_pass_their_own_recipe(tmp_path, scans, name):
+    _, recipe, _ = tuned(tmp_path, [scans / name])
+    assert (recipe.region is not None) == (name == "zygo_repeat_1.dat")  # a round flat in a dark field
+
+
+def test_a_rectangular_part_gets_a_rectangular_region():
+    heights = np.full(SHAPE, np.nan)
+    heights[20:120, 60:180] = 0
+    region = Recipe(region=field.region([Scan(heights, 1e-6, 2e-6)])).region
+    assert (region.width, region.height, *region.center) == pytest.approx((114e-6, 190e-6, 120e-6, 140e-6))
+
+
+def test_processing_is_kept_from_a_config_and_a_bare_matrix_gets_its_shape(tmp_path):
+    np.savetxt(tmp_path / "m_1.txt", 1e9 * part(1, voids=0).heights, "%.3f")
+    (tmp_path / "start.yaml").write_text(
+        "watch: {path: in}\nrecipes:\n  '0012':\n    match: '*'\n    form: {polynomial: 2}\n"
+        "    input: {pitch: {x: 1 um, y: 2 um}, height_unit: nm}\n"
+    )
+    config, recipe, _ = tuned(tmp_path, [tmp_path / "m_1.txt"], "--config", tmp_path / "start.yaml")
+    assert list(config.recipes) == ["0012"]
+    assert (recipe.form.polynomial, recipe.input.shape.rows, recipe.gates.pitch_y) == (2, 160, 2e-6)
+    assert config.watch.path == tmp_path / "inbox" and config.watch.path.is_dir()
+
+
+def test_names_stay_text_and_the_report_draws_without_a_network(tmp_path):
+    stem, name = "<img src=x> [a], #b {{c}} & 'µ' ", "yes: <b>no</b>"
+    config, _, _ = tuned(tmp_path, saved(tmp_path / "a #b", [part(1), part(2)], stem), "--name", name)
+    assert list(config.recipes) == [name] and config.watch.path.name == "a #b"
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        page.goto((tmp_path / "tuned.html").as_uri())
+        page.locator(".plot").last.locator(".scatterlayer .point").first.wait_for()
+        assert page.locator("h1").inner_text() == f"Tuning of {name}"
+        assert page.locator("h3").first.inner_text() == f"{stem}0000.x3p"
+        assert page.locator(".plot .scatterlayer").count() == 4
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [200] * 8
+        assert not faults
+
+
+def test_nothing_is_overwritten_unasked_and_an_export_never(tmp_path):
+    (file,) = saved(tmp_path / "scans", [part(1)])
+    out = tmp_path / "line.yaml"
+    for existing in (out, out.with_suffix(".html")):
+        existing.write_text("mine")
+        code, printed = surfwatch("tune", file, "--out", out)
+        assert (code, existing.read_text()) == (2, "mine") and "--force" in printed
+        existing.unlink()
+    assert surfwatch("tune", file, "--out", file, "--force")[0] == 2
+    out.write_text("mine")
+    assert surfwatch("tune", file, "--out", out, "--force")[0] == 0
+    assert list(load(out).recipes) == ["cu"]
+
+
+@pytest.mark.parametrize(
+    "content", [b"not a scan", write_x3p(Scan(np.zeros(SHAPE), 1e-6, 1e-6))], ids=["junk", "flat"]
+)
+def test_an_unusable_file_is_named_and_nothing_is_written(tmp_path, content):
+    files = saved(tmp_path / "scans", [part(1), part(2)])
+    files[1].write_bytes(content)
+    code, printed = surfwatch("tune", *files, "--out", tmp_path / "tuned.yaml")
+    assert code == 1 and files[1].name in printed
+    assert not list(tmp_path.glob("tuned.*"))
+
+
+@pytest.mark.parametrize(
+    ("names", "globs"),
+    [
+        (["Ti6Al4V_lot7_01.datx", "ti6al4v_lot8_02.DATX"], ["Ti6Al4V_lot*.datx"]),
+        (["part0041.dat"], ["part*.dat"]),
+        (["20270102-1.dat", "20270102-2.x3p"], ["*.dat", "*.x3p"]),
+        (["a[b]*_1.dat"], ["a[[]b][*]_*.dat"]),
+        (["wafer.001", "wafer.002"], ["wafer*"]),
+        (["a\nb\\c_1.dat"], ["a?b?c_*.dat"]),
+    ],
+)
+def test_match_fits_the_files_and_their_successors(names, globs):
+    assert field.globs(names) == globs
+    assert all(matching({"tuned": Recipe(match=globs)}, name) for name in names)
