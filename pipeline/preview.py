@@ -1,4 +1,4 @@
-"""Small pictures of a scan before and after cleaning, in which a thin scratch or a single spike still shows."""
+"""Small pictures of a scan before and after cleaning, in which a thin scratch or one spike still shows."""
 
 import io
 import zlib

@@ -1,6 +1,7 @@
 """Reading alarms and their audit trail."""
 
 import sqlite3
+from collections.abc import Iterable
 from datetime import datetime
 
 from daemon.alarms.model import Alarm, State
@@ -24,10 +25,11 @@ def find(db: sqlite3.Connection, alarm_id: str) -> Alarm | None:
     return Alarm.model_validate_json(row["body"]) if row else None
 
 
-def standing(db: sqlite3.Connection) -> list[Alarm]:
+def standing(db: sqlite3.Connection, unstored: Iterable[Alarm] = ()) -> list[Alarm]:
     """Every alarm that is not normal: those that call for someone first, then by priority, then newest."""
     rows = db.execute("SELECT body FROM alarms WHERE state != 'normal'")
-    alarms = [Alarm.model_validate_json(row["body"]) for row in rows]
+    stored = (Alarm.model_validate_json(row["body"]) for row in rows)
+    alarms = {alarm.id: alarm for alarm in (*stored, *unstored)}.values()
     return sorted(alarms, key=lambda a: (_ORDER.index(a.state), -a.urgency, -a.raised_at.timestamp()))
 
 

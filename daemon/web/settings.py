@@ -20,8 +20,6 @@ class HttpSettings(Settings):
     """A file that holds only the token. Once there is a token, every change of state needs it."""
     token_env: str | None = None
     """The environment variable that holds the token."""
-    previews: int = Field(default=300, ge=0, le=100_000)
-    """Keep the height maps of this many good scans, and of as many others."""
 
     @field_validator("names")
     @classmethod
