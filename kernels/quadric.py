@@ -1,7 +1,7 @@
 """True spheres and cylinders, fitted to a height map along z.
 
-Both are written z = a + b x + c y + k d² / 2, where d is the distance from the origin (sphere) or from a line
-through it (cylinder). Unlike a centre and a radius, these numbers stay finite as the surface turns flat.
+Each is given by its height, slopes and curvature at the middle of the data. Unlike a centre and a radius,
+these stay finite as the surface turns flat.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from scipy.optimize import least_squares
 
 from kernels.arrays import Array
 from kernels.biweight import biweights, reweighted
+from kernels.polynomial import fit_polynomial
 
 _SAMPLE = 5000  # points that find the shape, before all of them refine it
 _BLOCK = 1 << 15  # points at a time, which stay in the cache
@@ -29,6 +30,8 @@ class _Points:
 def fit_quadric(heights: Array, dx: float, dy: float, *, cylinder: bool, robust: bool) -> Array:
     """The fit at every pixel. NaN is left out; at least one height must be a number."""
     measured = np.flatnonzero(~np.isnan(heights))
+    if len(measured) < 5:  # too few for a cylinder, let alone for texture
+        return fit_polynomial(heights, 1)
     chosen = np.random.default_rng(0).choice(measured, min(_SAMPLE, len(measured)), replace=False)
     rows, columns = np.unravel_index(chosen, heights.shape)
     level, size = heights[rows, columns].mean(), max(np.ptp(columns) * dx, np.ptp(rows) * dy, dx)
@@ -36,54 +39,57 @@ def fit_quadric(heights: Array, dx: float, dy: float, *, cylinder: bool, robust:
     y = (np.arange(heights.shape[0]) - rows.mean()) * dy / size
     field = _Points(x, y[:, None], (heights - level) / size)
     sample = _Points(x[columns], y[rows], field.z[rows, columns])
-    shape = _first_guess(sample, cylinder)
+    shape = _first_fit(sample, cylinder)
 
     def fit_sample(weights: Array | None) -> Array:
         nonlocal shape
-        shape = _settled(shape, sample, 1.0 if weights is None else np.sqrt(weights))
+        if weights is not None:
+            shape = _settled(shape, sample, np.sqrt(weights))
         return _heights(shape, sample.x, sample.y)
 
     if robust:
         reweighted(sample.z, fit_sample)
-    else:
-        fit_sample(None)
     return level + size * _refined(shape, field, robust)
 
 
 def _heights(shape: Array, x: Array, y: Array) -> Array:
-    """`shape` is a, b, c, k and, for a cylinder, the direction of its axis seen from above."""
-    a, b, c, k = shape[:4]
-    squared, across, rise = x * x + y * y, 0.0, 0.0
-    if len(shape) > 4:
-        axis = np.array([np.cos(shape[4]), np.sin(shape[4]), b * np.cos(shape[4]) + c * np.sin(shape[4])])
-        axis /= np.linalg.norm(axis)
-        along, rise = axis[0] * x + axis[1] * y, axis[2]
-        squared, across = squared - along * along, along * rise
-    constant, linear = a + b * x + c * y + k / 2 * squared, 1 + k * across
-    # The root of the quadratic in z that stays finite as k goes to zero. Past the outline there is none,
-    # and the formula runs on continuously.
-    root = np.sqrt(np.maximum(linear * linear - 2 * k * (1 - rise**2) * constant, 0))
-    return 2 * constant / (linear + root)
+    """`shape` is height, slope along x and y, curvature and, for a cylinder, the heading of its axis."""
+    level, slope_x, slope_y, curvature = shape[:4]
+    if len(shape) == 4:
+        return level + _arc(slope_x * x + slope_y * y + curvature / 2 * (x * x + y * y), curvature)
+    cos, sin = np.cos(shape[4]), np.sin(shape[4])
+    rise, lean, across = slope_x * cos + slope_y * sin, slope_y * cos - slope_x * sin, y * cos - x * sin
+    section = _arc(across * (lean + curvature / 2 * across), curvature)
+    # An upright cut through a rising cylinder is a circle stretched along z.
+    return level + rise * cos * x + rise * sin * y + np.hypot(1, rise) * section
 
 
-def _first_guess(points: _Points, cylinder: bool) -> Array:
-    """With the measured z in d² the fit is linear, given the direction of the axis."""
+def _arc(parabola: Array, curvature: float) -> Array:
+    """The root of z = parabola + curvature z² / 2. Past the outline there is none, and this runs on."""
+    return 2 * parabola / (1 + np.sqrt(np.maximum(1 - 2 * curvature * parabola, 0)))
+
+
+def _first_fit(points: _Points, cylinder: bool) -> Array:
+    """Starts from a paraboloid. A cylinder's axis is near one of its two principal directions."""
     x, y, z = points.x, points.y, points.z
-    guesses = []
-    for turn in np.linspace(0, np.pi, 24, endpoint=False)[:, None] if cylinder else np.empty((1, 0)):
-        squared = (y * np.cos(turn) - x * np.sin(turn)) ** 2 if cylinder else x * x + y * y
-        for term in (squared, squared + z * z):  # the first is safer where roughness rivals the field
-            design = np.column_stack([np.ones_like(x), x, y, term / 2])
-            guesses.append(np.append(np.linalg.lstsq(design, z)[0], turn))
-    return min(guesses, key=lambda shape: float(np.square(_heights(shape, x, y) - z).sum()))
+    starts = [(x * x + y * y, [])]
+    if cylinder:
+        design = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+        xx, xy, yy = np.linalg.lstsq(design, z)[0][3:]
+        headings = np.arctan2(xy, xx - yy) / 2 + np.array([0, np.pi / 2])
+        starts = [((y * np.cos(heading) - x * np.sin(heading)) ** 2, [heading]) for heading in headings]
+    fits = []
+    for squared, heading in starts:
+        guess = np.linalg.lstsq(np.column_stack([np.ones_like(x), x, y, squared / 2]), z)[0]
+        fits.append(_settled(np.append(guess, heading), points, 1.0))
+    return min(fits, key=lambda shape: float(np.square(_heights(shape, x, y) - z).sum()))
 
 
 def _settled(shape: Array, points: _Points, factors: Array | float) -> Array:
     def residuals(trial: Array) -> Array:
         return factors * (_heights(trial, points.x, points.y) - points.z)
 
-    # Without gtol, which is absolute, a nearly flat scan converges as far as a ball does.
-    return least_squares(residuals, shape, x_scale="jac", gtol=None, xtol=1e-12, max_nfev=60).x
+    return least_squares(residuals, shape, method="lm", x_scale="jac", max_nfev=400).x
 
 
 def _blocks(field: _Points) -> Iterator[slice]:

@@ -4,12 +4,14 @@ Degree 0 is the Gaussian filter divided by the weight that fell on data. Degree 
 kernel lies wholly on data, and elsewhere keeps a slope straight. Degree 2 is the filter of ISO 16610-71.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import log, pi, sqrt
 
 import numpy as np
-from numba import njit, prange
+from numba import get_num_threads, njit, prange
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from kernels.arrays import REORDER, Array, readable
 
@@ -35,12 +37,15 @@ def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: A
     sigmas = [cutoff * (_SIGMA_QUADRATIC if degree == 2 else _SIGMA) for cutoff in cutoffs]
     if degree < 2 and weights is None and max(sigmas) < _NARROW:
         down, across = (readable(_taps(sigma, 1)) for sigma in sigmas)
-        return _smooth_narrow(readable(heights), down, across, 1 + 2 * degree)
+        _smooth_narrow(readable(heights), down, across, 1 + 2 * degree, out := np.empty(heights.shape))
+        return out
     down, across = (
         _Axis.of(count, sigma, degree) for count, sigma in zip(heights.shape, sigmas, strict=True)
     )
     nodes = _fit_nodes(heights, weights, down, across, degree)
-    return _interpolate(readable(nodes), readable(heights), down.stencils(), across.stencils())
+    out = np.empty(heights.shape)  # by NumPy, which asks for huge pages, and not by Numba, which does not
+    _interpolate(readable(nodes), readable(heights), down.stencils(), across.stencils(), out)
+    return out
 
 
 def _taps(sigma: float, degree: int) -> Array:
@@ -79,42 +84,45 @@ class _Axis:
 def _fit_nodes(heights: Array, weights: Array | None, down: _Axis, across: _Axis, degree: int) -> Array:
     """The sums of the normal equations are banded matrix products, first down the columns, then along."""
     rows, columns = heights.shape
-    fields = _weighted(readable(heights), readable(np.empty((0, 0)) if weights is None else weights))
+    uneven, weight, weighted = _weighted(heights, weights)
     batches, stride, window = -(-across.nodes // _BATCH), _BATCH * across.step, across.band.shape[2]
     width = max((batches - 1) * stride + window, columns - across.start)
     powers = (2 * degree + 1, degree + 1)  # of the weights, and of the weighted heights
-    lines = [np.zeros((count * _BATCH, width)) for count in powers]
-    windows = [
-        sliding_window_view(line, window, 1)[:, ::stride][:, :batches].swapaxes(0, 1) for line in lines
-    ]
     bands = [np.ascontiguousarray(across.band[:count].reshape(-1, window).T) for count in powers]
     nodes = np.empty((-(-down.nodes // _BATCH) * _BATCH, batches * _BATCH))
-    for first in range(0, len(nodes), _BATCH):
-        top = down.start + first * down.step
-        low, high = max(top, 0), min(top + down.band.shape[2], rows)
-        sums = []
-        for field, count, line, view, band in zip(fields, powers, lines, windows, bands, strict=True):
-            taps = down.band[:count, :, low - top : high - top].reshape(count * _BATCH, high - low)
-            np.matmul(taps, field[low:high], out=line[:, -across.start : columns - across.start])
-            sums.append((view @ band).reshape(batches, count, _BATCH, count, _BATCH))
-        _solve_batch(sums[0], sums[1], nodes[first : first + _BATCH])
+
+    def fit_batches(firsts: range) -> None:
+        lines = [np.zeros((count * _BATCH, width)) for count in powers]
+        of_weights, of_heights = (line[:, -across.start : columns - across.start] for line in lines)
+        windows = [sliding_window_view(line, window, 1)[:, : batches * stride : stride] for line in lines]
+        for first in firsts:
+            top = down.start + first * down.step
+            low, high = max(top, 0), min(top + down.band.shape[2], rows)
+            taps = down.band[:, :, low - top : high - top].reshape(-1, high - low)
+            of_weights[:] = taps.sum(axis=1, keepdims=True)
+            of_weights[:, uneven] = taps @ weight[low:high]
+            np.matmul(taps[: len(of_heights)], weighted[low:high], out=of_heights)
+            weight_sums, height_sums = (
+                (view.swapaxes(0, 1) @ band).reshape(batches, count, _BATCH, count, _BATCH)
+                for view, band, count in zip(windows, bands, powers, strict=True)
+            )
+            _solve_batch(weight_sums, height_sums, nodes[first : first + _BATCH])
+
+    threads = get_num_threads()  # BLAS is held to one, so that its sums are always the same
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fit_batches, [range(k * _BATCH, len(nodes), threads * _BATCH) for k in range(threads)]))
     return nodes
 
 
-@njit(cache=True, parallel=True)
-def _weighted(heights: Array, weights: Array) -> Array:
-    rows, columns = heights.shape
-    fields = np.empty((2, rows, columns))
-    for i in prange(rows):
-        row, weight, weighted = heights[i], fields[0, i], fields[1, i]
-        for j in range(columns):
-            weight[j] = 1.0 if row[j] == row[j] else 0.0
-            weighted[j] = row[j] if row[j] == row[j] else 0.0
-        if len(weights):
-            for j in range(columns):
-                weight[j] *= weights[i, j]
-                weighted[j] *= weights[i, j]
-    return fields
+def _weighted(heights: Array, weights: Array | None) -> tuple[NDArray[np.bool_] | slice, Array, Array]:
+    """The columns whose weights are not all one, their weights, and every height times its weight."""
+    voids = np.isnan(heights)
+    holed = voids.any(axis=0)
+    weighted = np.where(voids, 0, heights) if holed.any() else heights
+    if weights is not None:
+        return slice(None), np.where(voids, 0, weights), weighted * weights
+    uneven = holed if holed.mean() < 0.5 else slice(None)
+    return uneven, (~voids[:, uneven]).astype(np.float64), weighted
 
 
 @njit(cache=True, error_model="numpy")
@@ -146,7 +154,7 @@ def _solve(system: Array, terms: int, count: int, out: Array) -> None:
         out[j] = system[last, 0, j]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _solve_batch(weights: Array, heights: Array, nodes: Array) -> None:
     """The sums are indexed [batch along x, power of y, node row, power of x, node of the batch]."""
     batches, powers = heights.shape[:2]
@@ -183,7 +191,7 @@ def _combine(values: Array, stride: int, taps: Array, out: Array) -> None:
 
 
 @njit(cache=True, parallel=True)
-def _interpolate(nodes: Array, heights: Array, down: Array, across: Array) -> Array:
+def _interpolate(nodes: Array, heights: Array, down: Array, across: Array, out: Array) -> None:
     rows, columns = heights.shape
     wide = np.empty((len(nodes), columns))
     step = across.shape[1]
@@ -194,21 +202,20 @@ def _interpolate(nodes: Array, heights: Array, down: Array, across: Array) -> Ar
                 for t in range(len(across)):
                     total += across[t, j] * nodes[i, node + t]
                 wide[i, node * step + j] = total
-    out, values, by_pixel = np.empty((rows, columns)), wide.reshape(-1), down.T.copy()
+    values, by_pixel = wide.reshape(-1), down.T.copy()
     for i in prange(rows):
         row, line = heights[i], out[i]
         _combine(values[i // len(by_pixel) * columns :], columns, by_pixel[i % len(by_pixel)], line)
         for j in range(columns):
             line[j] = line[j] if row[j] == row[j] else np.nan
-    return out
 
 
 @njit(cache=True, parallel=True)
-def _smooth_narrow(heights: Array, down: Array, across: Array, terms: int) -> Array:
+def _smooth_narrow(heights: Array, down: Array, across: Array, terms: int, out: Array) -> None:
     """A plain convolution gives NaN wherever it reached a void or the border; only there is a fit needed."""
     rows, columns = heights.shape
     above, beside = down.shape[1] // 2, across.shape[1] // 2
-    out, values = np.empty((rows, columns)), heights.reshape(-1)
+    values = heights.reshape(-1)
     for strip in prange((rows + 15) // 16):
         padded, wanted = np.full(columns + 2 * beside, np.nan), np.empty(columns, np.int64)
         sums, system = np.zeros((5, columns + 2 * beside)), np.empty((4, 3, columns))
@@ -228,32 +235,43 @@ def _smooth_narrow(heights: Array, down: Array, across: Array, terms: int) -> Ar
             _solve(system, terms, count, system[3, 0])
             for k in range(count):
                 line[wanted[k]] = system[3, 0, k]
-    return out
 
 
 @njit(cache=True, fastmath=REORDER)
 def _fit_pixels(
     heights: Array, i: int, wanted: Array, down: Array, across: Array, sums: Array, system: Array
 ) -> None:
-    """The normal equations of a plane round the `wanted` pixels of row i."""
+    """The normal equations of a plane round the `wanted` pixels of row i.
+
+    `sums` is room for the sums down each column, and stays zero on either side of the field.
+    """
     rows, columns = heights.shape
     above, beside = down.shape[1] // 2, across.shape[1] // 2
-    summed = 0  # columns before this one have their sums, if they need them
-    for k, centre in enumerate(wanted):
-        first, stop = max(centre - beside, 0), min(centre + beside + 1, columns)
-        for j in range(max(first, summed), stop):
-            w = wy = wyy = z = zy = 0.0
-            for t in range(max(above - i, 0), min(rows - i + above, 2 * above + 1)):
-                height = heights[i - above + t, j]
-                if height == height:
-                    w, wy, wyy = w + down[0, t], wy + down[1, t], wyy + down[2, t]
-                    z, zy = z + down[0, t] * height, zy + down[1, t] * height
-            sums[0, j], sums[1, j], sums[2, j], sums[3, j], sums[4, j] = w, wy, wyy, z, zy
-        summed = stop
+    k = 0
+    while k < len(wanted):  # a run of pixels whose kernels overlap
+        first = max(wanted[k] - beside, 0)
+        while k + 1 < len(wanted) and wanted[k + 1] - wanted[k] <= 2 * beside + 8:
+            k += 1
+        left, count = np.uint64(first), np.uint64(min(wanted[k] + beside + 1, columns) - first)
+        k += 1
+        at = left + np.uint64(beside)  # unsigned indices need no test for wrapping, so the loops vectorise
+        for power in range(5):
+            for n in range(count):
+                sums[power, at + n] = 0.0
+        for t in range(max(above - i, 0), min(rows - i + above, 2 * above + 1)):
+            g, gy, gyy, source = down[0, t], down[1, t], down[2, t], i - above + t
+            for n in range(count):
+                height = heights[source, left + n]
+                weight, weighted = (1.0, height) if height == height else (0.0, 0.0)
+                sums[0, at + n] += g * weight
+                sums[1, at + n] += gy * weight
+                sums[2, at + n] += gyy * weight
+                sums[3, at + n] += g * weighted
+                sums[4, at + n] += gy * weighted
+    for k in range(len(wanted)):
         w = wx = wy = wxx = wxy = wyy = z = zx = zy = 0.0
-        for j in range(first, stop):
-            t = j - centre + beside
-            g, gx, gxx = across[0, t], across[1, t], across[2, t]
+        for t in range(2 * beside + 1):
+            g, gx, gxx, j = across[0, t], across[1, t], across[2, t], np.uint64(wanted[k] + t)
             w, wx, wxx = w + g * sums[0, j], wx + gx * sums[0, j], wxx + gxx * sums[0, j]
             wy, wxy, wyy = wy + g * sums[1, j], wxy + gx * sums[1, j], wyy + g * sums[2, j]
             z, zx, zy = z + g * sums[3, j], zx + gx * sums[3, j], zy + g * sums[4, j]

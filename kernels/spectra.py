@@ -22,6 +22,8 @@ _STRIDE = 0.5  # pixels along a ray
 _BINS = 1800  # of the angular spectrum, over half a turn
 _RINGS_PER_OCTAVE = 4
 _RINGS = 28  # the last takes all from 128 cycles to the field upwards, where half a degree is resolved
+_LINE = pi / 360  # radians on either side
+_COARSE = 16  # samples from the origin; further out, blurring alone finds a direction between them
 
 
 def autocorrelation(heights: Array, moments: Moments, shifts: tuple[int, int]) -> Array:
@@ -30,7 +32,7 @@ def autocorrelation(heights: Array, moments: Moments, shifts: tuple[int, int]) -
     Each value is the mean product over the pairs that were measured, without wrapping round.
     """
     shape = [fft.next_fast_len(n + shift, real=True) for n, shift in zip(heights.shape, shifts, strict=True)]
-    padded = _standardised(readable(heights), moments.mean, moments.rms, *shape)
+    _standardise(readable(heights), moments.mean, moments.rms, padded := np.empty(shape, np.float32))
     products = _correlated(padded, shifts)
     (rows, columns), (down, across) = heights.shape, shifts
     if moments.count == heights.size:
@@ -59,41 +61,79 @@ def decay_lengths(correlation: Array, dx: float, dy: float, threshold: float) ->
 
 def lay(heights: Array, moments: Moments, dx: float, dy: float) -> float:
     """Degrees from x towards y, at right angles to the direction that holds the most power."""
-    rows, columns = heights.shape
-    tapered = _standardised(readable(heights), moments.mean, moments.rms, rows, columns)
-    for count, axis in (
-        (rows, (-1, 1)),
-        (columns, (-1,)),
-    ):  # Hann: the borders would add a cross to the spectrum
-        tapered *= np.hanning(count + 2)[1:-1].astype(np.float32).reshape(axis)
-    shape = [fft.next_fast_len(n, real=True) for n in heights.shape]
-    power = _power(fft.rfft2(tapered, shape, workers=get_num_threads()))
-    # Frequencies are counted in cycles to the shorter side. The corners of the spectrum would favour diagonals.
-    side = min(rows * dy, columns * dx)
-    down = (side * fft.fftfreq(shape[0], dy)).astype(np.float32)[:, None]
-    across = (side * fft.rfftfreq(shape[1], dx)).astype(np.float32)
-    squared = down**2 + across**2
-    power[squared > (side / 2 / max(dx, dy)) ** 2] = power[0, 0] = 0
+    _standardise(readable(heights), moments.mean, moments.rms, field := np.empty(heights.shape, np.float32))
+    rows, columns = (fft.next_fast_len(n, real=True) for n in heights.shape)
+    down, across = _frequencies(field, rows, columns)
+    field *= _hann(field.shape[0])[0][:, None]
+    field *= _hann(field.shape[1])[0]
+    power = _power(fft.rfft2(field, (rows, columns), workers=get_num_threads()))
+    side = min(heights.shape[0] * dy, heights.shape[1] * dx)  # from here on, in cycles to the shorter side
+    down *= np.float32(side / rows / dy)
+    across *= np.float32(side / columns / dx)
     power[:, 0] /= 2  # the only column that holds both of each conjugate pair
-    rings = np.log2(squared.clip(1)) * np.float32(_RINGS_PER_OCTAVE / 2)
-    sums = _by_ring_and_angle(power, rings, np.arctan2(down, across))
-    # A frequency sample spans a wider angle the nearer it is to the origin; each ring is blurred to match.
-    widths = 0.5 ** ((np.arange(_RINGS) + 0.5) / _RINGS_PER_OCTAVE)
-    blur = np.exp(-2 * np.outer(widths, np.arange(_BINS // 2 + 1)) ** 2)
-    return float(np.argmax(fft.irfft((fft.rfft(sums) * blur).sum(axis=0)))) * 180 / _BINS
+    power[0, 0] = 0
+    angles, squared = np.arctan2(down, across), np.square(down, out=down)
+    squared += np.square(across, out=across)
+    power[squared > (side / 2 / max(dx, dy)) ** 2] = 0  # the corners would favour the diagonals
+    log_squares = np.log2(squared.clip(1, out=squared), out=squared)
+    return _strongest(_by_ring_and_angle(power, log_squares, angles)) * 180 / _BINS
+
+
+def _strongest(sums: Array) -> int:
+    """The peak of the angular spectrum, from its parts in each ring."""
+    total = sums.sum(axis=0)
+    line = int(np.argmax(_blurred(total[None], np.array([_LINE]))))
+    near = round(_LINE / pi * _BINS)
+    if total.take(range(line - near, line + near + 1), mode="wrap").sum() > total.sum() / 4:
+        return line  # regular grooves, whose direction is sharp however few they are
+    # Each ring is blurred over the angle that it can resolve, or chance would decide among long waves.
+    return int(np.argmax(_blurred(sums, 0.5 ** ((np.arange(_RINGS) + 0.5) / _RINGS_PER_OCTAVE))))
+
+
+def _blurred(sums: Array, widths: Array) -> Array:
+    """The sum of the rows, each smoothed round the half turn by a Gaussian of its own width in radians."""
+    gains = np.exp(-2 * np.outer(widths, np.arange(_BINS // 2 + 1)) ** 2)
+    return fft.irfft((fft.rfft(sums) * gains).sum(axis=0))
+
+
+def _hann(count: int) -> Single:
+    """The window, without which the borders would add a cross to the spectrum, and its derivative over 2π."""
+    phase = pi * (np.arange(count) + 0.5) / count
+    return np.array([np.sin(phase) ** 2, np.sin(2 * phase) / (2 * count)], np.float32)
+
+
+def _frequencies(field: Single, rows: int, columns: int) -> Single:
+    """Down and across, in samples, for each sample of the field's spectrum when padded to this size.
+
+    Near the origin the samples lie many degrees apart. There each is moved to the frequency that its power
+    comes from, which a transform under the window's derivative tells (the reassignment method).
+    """
+    frequencies = np.empty((2, rows, columns // 2 + 1), np.float32)
+    frequencies[0], frequencies[1] = fft.fftfreq(rows, 1 / rows)[:, None], np.arange(columns // 2 + 1)
+    reach = min(_COARSE, (rows - 1) // 2, columns // 2)
+    i, j = np.arange(-reach, reach + 1), np.arange(reach + 1)
+    down, across = (
+        _hann(count)[:, None] * np.exp(np.outer(cycles, np.arange(count) * (-2j * pi))).astype(np.complex64)
+        for count, cycles in zip(field.shape, (i / rows, j / columns), strict=True)
+    )
+    # As real pairs, so that the field need not be made complex.
+    along, along_x = ((field @ waves.T.copy().view(np.float32)).view(np.complex64) for waves in across)
+    plain = down[0] @ along + 1e-20
+    frequencies[0, i[:, None], j] -= rows * (down[1] @ along / plain).imag
+    frequencies[1, i[:, None], j] -= columns * (down[0] @ along_x / plain).imag
+    return frequencies
 
 
 @njit(cache=True, parallel=True)
-def _standardised(heights: Array, mean: float, spread: float, rows: int, columns: int) -> Single:
-    """Padded to the size given. Voids and padding are zero."""
-    padded, scale = np.empty((rows, columns), np.float32), 1 / spread
-    for i in prange(rows):
+def _standardise(heights: Array, mean: float, spread: float, padded: Single) -> None:
+    """Voids and padding become zero."""
+    scale = 1 / spread
+    for i in prange(len(padded)):
         line, filled = padded[i], heights.shape[1] if i < len(heights) else 0
         for j in range(filled):
             height = heights[i, j]
             line[j] = (height - mean) * scale if height == height else 0.0
         line[filled:] = 0
-    return padded
 
 
 @njit(cache=True)
@@ -106,12 +146,13 @@ def _power(spectrum: NDArray[np.complex64]) -> Single:
 
 
 @njit(cache=True)
-def _by_ring_and_angle(power: Single, rings: Single, angles: Single) -> Array:
+def _by_ring_and_angle(power: Single, log_squares: Single, angles: Single) -> Array:
     sums = np.zeros((_RINGS, _BINS))
     for i in range(len(power)):
         for j in range(power.shape[1]):
-            turned = int((angles[i, j] / pi + 0.5) * _BINS + 0.5) % _BINS  # the lay is a quarter turn on
-            sums[min(int(rings[i, j]), _RINGS - 1), turned] += power[i, j]
+            ring = min(int(log_squares[i, j] * _RINGS_PER_OCTAVE / 2), _RINGS - 1)
+            # The lay is a quarter turn on from the wave; another half turn keeps the number positive.
+            sums[ring, int((angles[i, j] / pi + 1.5) * _BINS + 0.5) % _BINS] += power[i, j]
     return sums
 
 

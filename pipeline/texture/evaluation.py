@@ -12,8 +12,12 @@ from pipeline.texture.undefined import Undefined
 
 def evaluate(scan: Scan, names: Iterable[str], settings: EvaluationSettings) -> dict[str, float | Undefined]:
     """Finite values in their published units. Pixels that are NaN are left out."""
-    surface = Surface(scan, settings)
-    return {name: _value(lookup(name), surface) for name in names}
+    parameters = [lookup(name) for name in names]
+    try:
+        surface = Surface(scan, settings)
+    except Undefined as undefined:
+        return {parameter.name: Undefined(undefined.reason) for parameter in parameters}
+    return {parameter.name: _value(parameter, surface) for parameter in parameters}
 
 
 def _value(parameter: Parameter, surface: Surface) -> float | Undefined:
@@ -21,6 +25,4 @@ def _value(parameter: Parameter, surface: Surface) -> float | Undefined:
         value = float(parameter.formula(surface)) / parameter.unit.size
     except Undefined as undefined:
         return Undefined(undefined.reason)  # without the traceback, which holds on to the arrays
-    if not isfinite(value):
-        return Undefined("the heights are too large to compute with; check the unit of the export")
-    return value
+    return value if isfinite(value) else Undefined("the value overflows; check the pitch of the export")

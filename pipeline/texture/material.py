@@ -1,4 +1,4 @@
-"""The material ratio curve and what is read from it. Heights are over the mean plane; ratios are fractions."""
+"""The material ratio curve and what it gives. Heights are over the mean plane; ratios are fractions."""
 
 from dataclasses import dataclass
 

@@ -1,13 +1,14 @@
 """What the parameters of one surface share. Each part is computed when first needed, and once."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from kernels.moments import Moments, Slopes, moments, slopes
+from kernels.moments import added_area, moments, rms_gradient
 from kernels.spectra import lay
-from pipeline.scan import Scan
+from pipeline.scan import Heights, Scan
 from pipeline.texture.features import Summits
 from pipeline.texture.material import Core, Curve, Volumes
 from pipeline.texture.profiles import Profiles
@@ -17,21 +18,20 @@ from pipeline.texture.undefined import Undefined
 
 # Metres. Far below any instrument's noise, and above what rounding leaves of a levelled plane.
 _FLAT = 1e-14
+_ABSURD = 1e3  # metres; far beyond it, the powers of heights and slopes overflow
 
 
 class Surface:
     def __init__(self, scan: Scan, settings: EvaluationSettings) -> None:
-        self.scan, self.settings = scan, settings
-        self._moments = moments(scan.heights)
-        if self._moments.span < _FLAT:
-            self.scan = scan.with_heights(np.where(np.isnan(scan.heights), np.nan, 0.0))
-            self._moments = moments(self.scan.heights)
-
-    @property
-    def moments(self) -> Moments:
-        if not self._moments.count:
+        """Raises Undefined if no parameter exists."""
+        self.scan, self.settings, self.moments = scan, settings, moments(scan.heights)
+        if not self.moments.count:
             raise Undefined("no pixel has a height")
-        return self._moments
+        if not abs(self.moments.mean) + self.moments.span < _ABSURD:
+            raise Undefined("the heights run to kilometres; check the unit and the void marker of the export")
+        if self.moments.span < _FLAT:
+            self.scan = scan.with_heights(np.where(np.isnan(scan.heights), np.nan, 0.0))
+            self.moments = moments(self.scan.heights)
 
     @property
     def textured(self) -> Self:
@@ -45,12 +45,19 @@ class Surface:
         """Sq, to divide by."""
         return self.textured.moments.rms
 
-    @cached_property
-    def slopes(self) -> Slopes:
-        found = slopes(self.scan.heights, self.scan.dx, self.scan.dy)
+    def _from_neighbours(self, kernel: Callable[[Heights, float, float], float | None]) -> float:
+        found = kernel(self.scan.heights, self.scan.dx, self.scan.dy)
         if found is None:
             raise Undefined("no pixel has a measured neighbour along both x and y")
         return found
+
+    @property
+    def gradient(self) -> float:
+        return self._from_neighbours(rms_gradient)
+
+    @property
+    def added_area(self) -> float:
+        return self._from_neighbours(added_area)
 
     @cached_property
     def decay(self) -> Decay:
