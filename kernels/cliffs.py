@@ -9,14 +9,11 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from kernels.arrays import Array
-from kernels.groups import Groups, Indices
+from kernels.groups import Flags, Groups, Indices, box
 
 Slopes = NDArray[np.float32]
-Links = NDArray[np.uint8]
 
-# Bit i of a pixel's links says that there is no cliff between it and this earlier neighbour.
-_EARLIER = ((0, -1), (-1, -1), (-1, 0), (-1, 1))
-_MISSING, _SEEN, _OPEN = 16, 32, 64
+_SEEN, _OPEN = 1, 2
 
 
 @njit(inline="always")
@@ -69,73 +66,88 @@ def median_slopes(heights: Array) -> Slopes:
     return slopes
 
 
-def enclosed(heights: Array, slopes: Slopes, cliff: float, most: int, longest: int) -> Groups:
-    """Groups of at most `most` pixels, in a box of sides at most `longest`, that cliffs and voids cut off."""
-    links = _links(heights, slopes, cliff)
-    # Only a pixel without a link to an earlier one can be the first of its group.
-    return Groups(*_flood(links.ravel(), np.flatnonzero(links == 0), heights.shape[1], most, longest))
+def corners(heights: Array, slopes: Slopes, cliff: float) -> Indices:
+    """Pixels cut off from the four neighbours that come before them: only these can start a group."""
+    return np.flatnonzero(_corners(heights, slopes, cliff))
 
 
 @njit(cache=True, parallel=True)
-def _links(heights: Array, slopes: Slopes, cliff: float) -> Links:
+def _corners(heights: Array, slopes: Slopes, cliff: float) -> Flags:
     rows, columns = heights.shape
-    links = np.full((rows, columns), _MISSING, np.uint8)
+    found = np.zeros((rows, columns), np.bool_)
     for row in prange(1, rows):
-        here, above, out = heights[row], heights[row - 1], links[row]
+        here, above, out = heights[row], heights[row - 1], found[row]
         down, across, across_above = slopes[0, row - 1], slopes[1, row], slopes[1, row - 1]
         for left in range(columns - 2):
             i, right = left + 1, left + 2
             falling = (down[left] + down[i] + across[left] + across_above[left]) / 2
             rising = (down[right] + down[i] - across[i] - across_above[i]) / 2
-            out[i] = (
+            out[i] = not (
                 (abs(here[i] - here[left] - across[left]) <= cliff)
-                + 2 * (abs(here[i] - above[left] - falling) <= cliff)
-                + 4 * (abs(here[i] - above[i] - down[i]) <= cliff)
-                + 8 * (abs(here[i] - above[right] - rising) <= cliff)
-                + _MISSING * np.isnan(here[i])
+                | (abs(here[i] - above[left] - falling) <= cliff)
+                | (abs(here[i] - above[i] - down[i]) <= cliff)
+                | (abs(here[i] - above[right] - rising) <= cliff)
+                | np.isnan(here[i])
             )
-    return links
+    return found
+
+
+def enclosed(heights: Array, slopes: Slopes, seeds: Indices, cliff: float, most: int, longest: int) -> Groups:
+    """Groups of at most `most` pixels, in a box of sides at most `longest`, that cliffs and voids cut off.
+
+    `seeds` are the `corners` for this cliff or a lower one.
+    """
+    state = np.zeros(heights.size, np.uint8)
+    flat = heights.ravel(), slopes[0].ravel(), slopes[1].ravel()
+    return Groups(*_flood(*flat, state, seeds, heights.shape[1], cliff, most, longest))
 
 
 @njit(cache=True)
-def _flood(links: Links, seeds: Indices, width: int, most: int, longest: int) -> tuple[Indices, Indices]:
-    pixels = np.empty(min(len(seeds) * most, len(links)) + most + 8, np.intp)
+def _flood(
+    heights: Array,
+    down: Slopes,
+    across: Slopes,
+    state: NDArray[np.uint8],
+    seeds: Indices,
+    width: int,
+    cliff: float,
+    most: int,
+    longest: int,
+) -> tuple[Indices, Indices]:
+    pixels = np.empty(min(len(seeds) * most, len(heights)) + most + 8, np.intp)
     starts = np.zeros(len(seeds) + 1, np.intp)
     count = 0
     for seed in seeds:
-        if links[seed]:
+        if state[seed] or np.isnan(heights[seed]):
             continue
         first = starts[count]
-        pixels[first], done, end, closed = seed, first, first + 1, True
-        links[seed] |= _SEEN
+        pixels[first], state[seed], done, end, closed = seed, _SEEN, first, first + 1, True
         while closed and done < end:
             pixel = pixels[done]
             done += 1
-            for bit in range(4):
-                step = _EARLIER[bit][0] * width + _EARLIER[bit][1]
-                for other, owner in ((pixel + step, pixel), (pixel - step, pixel - step)):
-                    if links[owner] >> bit & 1:
-                        closed &= links[other] & _OPEN == 0
-                        if links[other] & _SEEN == 0:
-                            links[other] |= _SEEN
-                            pixels[end] = other
-                            end += 1
+            for y in range(-1, 2):
+                for x in range(-1, 2):
+                    other = pixel + y * width + x
+                    if state[other] == _SEEN:
+                        continue
+                    upper, left = pixel + min(y, 0) * width, pixel + min(x, 0)
+                    rise = y * (down[upper] + down[upper + x]) if y else 0.0
+                    rise += x * (across[left] + across[left + y * width]) if x else 0.0
+                    if not abs(heights[other] - heights[pixel] - rise / 2) <= cliff:
+                        continue
+                    if state[other] == _OPEN:
+                        closed = False
+                    else:
+                        pixels[end], state[other] = other, _SEEN
+                        end += 1
             closed &= end - first <= most
         if closed and end - first > longest:
-            top, bottom, left, right = len(links), 0, width, 0
-            for pixel in pixels[first:end]:
-                row, column = divmod(pixel, width)
-                top, bottom, left, right = (
-                    min(top, row),
-                    max(bottom, row),
-                    min(left, column),
-                    max(right, column),
-                )
+            top, bottom, left, right = box(pixels[first:end], width)
             closed = max(bottom - top, right - left) < longest
         if closed:
             count += 1
             starts[count] = end
         else:
-            for pixel in pixels[first:end]:
-                links[pixel] |= _OPEN
+            for i in range(first, end):
+                state[pixels[i]] = _OPEN
     return pixels[: starts[count]].copy(), starts[: count + 1].copy()

@@ -34,6 +34,16 @@ class Groups(NamedTuple):
         return np.add.reduceat(values, self.starts[:-1])
 
 
+@njit(cache=True)
+def box(pixels: Indices, width: int) -> tuple[int, int, int, int]:
+    """The first and last row, and the first and last column."""
+    top, left = bottom, right = divmod(pixels[0], width)
+    for pixel in pixels[1:]:
+        row, column = divmod(pixel, width)
+        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
+    return top, bottom, left, right
+
+
 def pieces(gaps: Flags) -> Groups:
     """Connected gaps, halved until each piece is small or compact. The outer pixels must be False."""
     return Groups(*_pieces(gaps.astype(np.uint8).ravel(), np.flatnonzero(gaps), gaps.shape[1]))
@@ -75,13 +85,11 @@ def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indic
 @njit(cache=True)
 def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], width: int) -> int:
     """Sort a piece into the two halves of its box and return where they meet, or `end` if it can stay whole."""
-    top, bottom, left, right, rim = len(state), 0, width, 0, 0
+    top, bottom, left, right = box(pixels[first:end], width)
+    rim = 0
     for i in range(first, end):
-        pixel = pixels[i]
-        row, column = divmod(pixel, width)
-        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
         for step in (-width, -1, 1, width):
-            rim += state[pixel + step] == 0
+            rim += state[pixels[i] + step] == 0
     if max(bottom - top, right - left) < LONGEST and float(rim) ** 3 <= _COST * (end - first):
         return end
     by_row, middle = bottom - top > right - left, first

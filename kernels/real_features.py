@@ -1,63 +1,137 @@
-"""Suspect pixels whose shape, taken together, is that of a real feature and not of a spike."""
+"""Suspect pixels whose shape, taken together, is that of a real feature and not of a spike.
+
+`pixels` are flat indices into `heights`, whose outer three rows and columns are NaN, and `residuals` are
+their heights above what their surroundings predict.
+"""
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from kernels.arrays import Array
-from kernels.groups import Flags, Indices
+from kernels.groups import Flags, Indices, box
 
-ALIKE = 0.6  # neighbours belong to one feature if the lesser residual is this share of the greater
-SKIRT = 0.12  # the least share of a feature's height that the optics spread to the pixels beside it
+ALIKE = 0.55  # neighbours are of one feature if the lesser residual is over this share of the greater
+PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
+SKIRT = 0.07  # the least share of a real feature's height that the optics spread to the pixels beside it
+SOLID = 4  # side of the smallest full square that is kept
+
+Index = NDArray[np.int32]
+
+
+def _index(heights: Array, pixels: Indices) -> Index:
+    """For every pixel of the scan, one more than its place in `pixels`, or 0."""
+    index = np.zeros(heights.size, np.int32)
+    index[pixels] = np.arange(1, len(pixels) + 1)
+    return index
+
+
+def extended(heights: Array, pixels: Indices, residuals: Array, most: int, longest: int) -> Flags:
+    """Flag patches of alike residuals that have over `most` pixels, are longer than `longest`, or are solid."""
+    index = _index(heights, pixels)
+    return _extended(heights.ravel(), heights.shape[1], index, pixels, residuals, most, longest)
+
+
+def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> Flags:
+    """Flag patches of one sign around which the surface curves up to meet them, as the optics make it do.
+
+    `noise` is the standard deviation of the surface's second differences.
+    """
+    return _skirted(heights.ravel(), heights.shape[1], _index(heights, pixels), pixels, residuals, noise)
 
 
 @njit(cache=True)
-def real_features(heights: Array, pixels: Indices, residuals: Array, most: int, longest: int) -> Flags:
-    """Flag the suspects that are part of something large, long, solid or skirted.
-
-    `pixels` are flat indices, at least two pixels from the edge, and `residuals` their heights above the
-    surroundings. A feature carries on across one pixel that was not measured.
-    """
-    width, flat = heights.shape[1], heights.ravel()
-    index = np.full(flat.size, -1, np.int32)
-    for i in range(len(pixels)):
-        index[pixels[i]] = i
-    real, label = np.zeros(len(pixels), np.bool_), np.full(len(pixels), -1)
-    queue = np.empty(len(pixels), np.intp)
+def _patches(
+    heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, alike: float
+) -> tuple[Indices, Indices]:
+    """Places in `pixels`, patch by patch, and where each patch starts. It carries on across one void pixel."""
+    order, starts = np.empty(len(pixels), np.intp), np.zeros(len(pixels) + 1, np.intp)
+    seen = np.zeros(len(pixels), np.bool_)
+    count = end = 0
     for seed in range(len(pixels)):
-        if label[seed] >= 0:
+        if seen[seed]:
             continue
-        queue[0], label[seed], done, size = seed, seed, 0, 1
-        top, bottom, left, right, height = flat.size, 0, width, 0, 0.0
-        while done < size:
-            pixel, residual = pixels[queue[done]], residuals[queue[done]]
+        order[end], seen[seed], done = seed, True, end
+        end += 1
+        while done < end:
+            pixel, a = pixels[order[done]], residuals[order[done]]
             done += 1
-            row, column = divmod(pixel, width)
-            top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
-            height += residual
             for down in (-width, 0, width):
                 for step in range(down - 1, down + 2):
-                    other = index[pixel + 2 * step if np.isnan(flat[pixel + step]) else pixel + step]
-                    if other >= 0 and label[other] < 0 and _alike(residual, residuals[other]):
-                        queue[size], label[other] = other, seed
-                        size += 1
+                    other = index[pixel + 2 * step if np.isnan(heights[pixel + step]) else pixel + step] - 1
+                    if other >= 0 and not seen[other]:
+                        b = residuals[other]
+                        if a * b > alike * max(a * a, b * b):
+                            order[end], seen[other] = other, True
+                            end += 1
+        count += 1
+        starts[count] = end
+    return order, starts[: count + 1]
+
+
+@njit(cache=True)
+def _extended(
+    heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, most: int, longest: int
+) -> Flags:
+    real = np.zeros(len(pixels), np.bool_)
+    order, starts = _patches(heights, width, index, pixels, residuals, ALIKE)
+    ordered = np.empty_like(pixels)
+    for i in range(len(pixels)):
+        ordered[i] = pixels[order[i]]
+    for patch in range(len(starts) - 1):
+        first, end = starts[patch], starts[patch + 1]
+        top, bottom, left, right = box(ordered[first:end], width)
         rows, columns = bottom - top + 1, right - left + 1
-        beside = skirt = 0
-        for i in queue[:size]:
-            for step in (-width, -1, 1, width):
-                other = index[pixels[i] + step]
-                if other < 0:
-                    beside += not np.isnan(flat[pixels[i] + step])
-                elif label[other] != seed:
-                    beside += 1
-                    skirt += SKIRT < residuals[other] * size / height < 1 if height else 0
-        solid = min(rows, columns) >= 4 and size == rows * columns
-        skirted = skirt >= 3 and 4 * skirt >= 3 * beside
-        if size > most or max(rows, columns) > longest or solid or skirted:
-            for i in queue[:size]:
-                real[i] = True
+        solid = min(rows, columns) >= SOLID and end - first == rows * columns
+        for i in range(first, end):
+            real[order[i]] = end - first > most or max(rows, columns) > longest or solid
     return real
 
 
-@njit(inline="always")
-def _alike(a: float, b: float) -> bool:
-    return a * b > ALIKE * max(a * a, b * b)
+@njit(cache=True)
+def _skirted(heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, noise: float) -> Flags:
+    real = np.zeros(len(pixels), np.bool_)
+    order, starts = _patches(heights, width, index, pixels, residuals, 0.0)
+    for patch in range(len(starts) - 1):
+        peak = order[starts[patch]]
+        for i in range(starts[patch], starts[patch + 1]):
+            if abs(residuals[order[i]]) > abs(residuals[peak]):
+                peak = order[i]
+        found = _has_skirt(heights, width, index, residuals, pixels[peak], residuals[peak], noise)
+        for i in range(starts[patch], starts[patch + 1]):
+            real[order[i]] = found
+    return real
+
+
+@njit(cache=True, error_model="numpy")
+def _has_skirt(
+    heights: Array, width: int, index: Index, residuals: Array, peak: int, height: float, noise: float
+) -> bool:
+    """Judged by the second difference of the first three pixels beyond half height, which no slope affects."""
+    sides = curved = 0
+    bend = middle = 0.0
+    for step in (-width, -1, 1, width):
+        first = _beyond(index, residuals, peak, height, step)
+        a, b, c = heights[first], heights[first + step], heights[first + 2 * step]
+        if not np.isnan(a + b + c):
+            share = (a - 2 * b + c) / height
+            sides += 1
+            curved += share > SKIRT
+            bend += min(share, 1.0)
+            middle += (a + c) / 2
+    if curved < max(2, sides - sides // 4) or bend * abs(height) < 3 * noise * np.sqrt(sides):
+        return False
+    # A spike on the floor of a scratch can seem to have a skirt too, but the scratch goes on.
+    for step, further in ((1, 2), (width, 2), (width - 1, 1), (width + 1, 1)):
+        ahead = _beyond(index, residuals, peak, height, step) + further * step
+        behind = _beyond(index, residuals, peak, height, -step) - further * step
+        if ((heights[ahead] + heights[behind]) / 2 - middle / sides) / height > 0:
+            return False
+    return True
+
+
+@njit(cache=True, error_model="numpy")
+def _beyond(index: Index, residuals: Array, pixel: int, height: float, step: int) -> int:
+    while index[pixel] and residuals[index[pixel] - 1] / height > PLATEAU:
+        pixel += step
+    return pixel

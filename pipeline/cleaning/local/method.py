@@ -7,7 +7,7 @@ from kernels.groups import pieces
 from kernels.rim_kriging import BORDER
 from pipeline.cleaning.local.fitting import train
 from pipeline.cleaning.local.sample import draw
-from pipeline.cleaning.local.spikes import confirm, find_suspects
+from pipeline.cleaning.local.spikes import Screen, remove_spikes
 from pipeline.cleaning.record import Cleaned, untouched, voids_of
 from pipeline.cleaning.settings import CleaningSettings
 from pipeline.cleaning.wide_voids import out_of_reach
@@ -25,12 +25,13 @@ def clean_local(
     if missing.all():
         return untouched(scan, inside)
     sample = draw(scan.heights, settings.training)
-    suspects = find_suspects(sample)
+    screen = Screen.of(sample)
+    suspects = screen.suspects(sample.heights)
     known = sample.heights.copy()
     known.ravel()[suspects.pixels] = np.nan
     model = train(sample, known, scan.dx, scan.dy, settings.kernel)
     gaps = np.zeros(known.shape, bool)
-    gaps.ravel()[confirm(sample.heights, known, suspects, model)] = True
+    gaps.ravel()[remove_spikes(sample, known, screen, suspects, model)] = True
     voids, spikes = voids_of(scan, inside), gaps[_SCAN].copy()
     gaps[_SCAN] |= voids & ~_too_wide(missing, voids)
     groups = pieces(gaps)

@@ -23,6 +23,10 @@ class Sample:
     heights: Heights  # the whole scan, inside a border of NaN
     pixels: Indices  # flat indices of the training points, all of them measured
 
+    @property
+    def width(self) -> int:
+        return self.heights.shape[1]
+
     def steps(self, offsets: ArrayLike) -> Array:
         """The rise from each training point (columns) to the pixel at each flat offset (rows)."""
         flat = self.heights.ravel()
@@ -31,17 +35,20 @@ class Sample:
     @cached_property
     def tilt(self) -> tuple[float, float]:
         """The median rise per row and per column."""
-        steps = self.steps([self.heights.shape[1], 1])
+        steps = self.steps([self.width, 1])
         down, across = (np.median(each) if len(each := row[~np.isnan(row)]) else 0.0 for row in steps)
         return float(down), float(across)
+
+    @cached_property
+    def bends(self) -> Array:
+        """Second differences down and across."""
+        return self.steps([self.width, 1]) + self.steps([-self.width, -1])
 
     @cached_property
     def resolution(self) -> float:
         """The step in which the heights are quantised if it is coarse, else that of 32-bit numbers."""
         rounding = max(2.0**-23 * float(np.abs(self.heights.ravel()[self.pixels]).max()), 1e-15)
-        width = self.heights.shape[1]
-        bends = np.abs(self.steps([width, 1]) + self.steps([-width, -1]))
-        bends = np.sort(bends[~np.isnan(bends)])
+        bends = np.sort(np.abs(self.bends[~np.isnan(self.bends)]))
         if len(bends) == 0:
             return rounding
         # Second differences are whole numbers of steps, even after a smooth form has been subtracted.

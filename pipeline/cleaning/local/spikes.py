@@ -1,33 +1,68 @@
 """Telling spikes from the surface, and from its real defects."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from kernels.arrays import readable
-from kernels.cliffs import enclosed, median_slopes
+from kernels.arrays import Array, readable
+from kernels.cliffs import Slopes, corners, enclosed, median_slopes
 from kernels.groups import Flags, Groups, Indices
-from kernels.real_features import real_features
+from kernels.real_features import extended, skirted
 from pipeline.cleaning.local.model import Model
 from pipeline.cleaning.local.sample import Sample, robust_spread
 from pipeline.scan import Heights
 
-MOST_PIXELS = 22  # of a spike
+MOST_PIXELS = 22  # of a spike: two clusters that touch, but not a pit of 5 x 5
 LONGEST = 7  # side of a spike's box
 CLIFF = 2.5  # robust standard deviations of the steps that the slope does not explain
 SIGNIFICANT = 5.5  # posterior standard deviations
+
+# On a step or in a scratch the lowest cliff is everywhere, and only a higher one cuts a spike out whole.
+_HIGHER_CLIFFS = (3, 9, 27, 81)
+_FEWEST_STEPS = 8
 _ROUNDS = 12
 
 
-def find_suspects(sample: Sample) -> Groups:
-    heights, width = sample.heights, sample.heights.shape[1]
-    slopes = median_slopes(heights)
-    unexplained = sample.steps([width, 1]) - slopes.reshape(2, -1)[:, sample.pixels]
-    cliff = max(CLIFF * float(robust_spread(unexplained).max()), 1.5 * sample.resolution)
-    return enclosed(heights, slopes, cliff, MOST_PIXELS, LONGEST)
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Finds suspects. It needs no model, so that training can leave them out."""
+
+    slopes: Slopes
+    cliff: float
+    seeds: Indices
+    most: int
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Screen":
+        slopes = median_slopes(sample.heights)
+        unexplained = sample.steps([sample.width, 1]) - slopes.reshape(2, -1)[:, sample.pixels]
+        cliff = max(CLIFF * float(robust_spread(unexplained).max()), 1.5 * sample.resolution)
+        # With hardly a pair of neighbours, nothing says how high a cliff is.
+        enough = np.isfinite(unexplained).sum() >= _FEWEST_STEPS
+        seeds = corners(sample.heights, slopes, cliff) if enough else np.empty(0, np.intp)
+        return cls(slopes, cliff, seeds, min(MOST_PIXELS, max(1, len(sample.pixels) // 8)))
+
+    def suspects(self, heights: Heights, factor: float = 1) -> Groups:
+        return enclosed(readable(heights), self.slopes, self.seeds, factor * self.cliff, self.most, LONGEST)
 
 
-def confirm(heights: Heights, known: Heights, suspects: Groups, model: Model) -> Indices:
-    """The spikes among the suspects. `known` is NaN at every suspect, and gets the others back."""
-    flat, width = known.ravel(), known.shape[1]
+def remove_spikes(sample: Sample, known: Heights, screen: Screen, suspects: Groups, model: Model) -> Indices:
+    """`known` comes with NaN at the screen's first suspects, and is left with NaN at the returned spikes."""
+    found = [_confirm(sample.heights, known, suspects, model)]
+    for factor in _HIGHER_CLIFFS:
+        suspects = screen.suspects(known, factor)
+        if not len(suspects.pixels):
+            break
+        known.ravel()[suspects.pixels] = np.nan
+        found.append(_confirm(sample.heights, known, suspects, model))
+    pixels, residuals = (np.concatenate(each) for each in zip(*found, strict=True))
+    real = skirted(sample.heights, pixels, residuals, float(robust_spread(sample.bends).max()))
+    known.ravel()[pixels[real]] = sample.heights.ravel()[pixels[real]]
+    return pixels[~real]
+
+
+def _confirm(heights: Heights, known: Heights, suspects: Groups, model: Model) -> tuple[Indices, Array]:
+    """The spikes among the suspects, and their residuals. The others are given back to `known`."""
     measured = heights.ravel()[suspects.pixels]
     residuals = np.zeros(len(measured))
 
@@ -39,34 +74,24 @@ def confirm(heights: Heights, known: Heights, suspects: Groups, model: Model) ->
         found[chosen] = np.abs(groups.sums(residuals[members] / deviation)) > SIGNIFICANT * groups.sizes
         return found
 
-    def give_back(chosen: Flags) -> None:
-        members = suspects.members(chosen)
-        flat[suspects.pixels[members]] = measured[members]
-
-    pending = np.ones(len(suspects.sizes), bool)
-    spikes = stand_out(pending)
-    real = real_features(heights, suspects.pixels, readable(residuals), MOST_PIXELS, LONGEST)
-    spikes &= suspects.sums(real) == 0
+    spikes = stand_out(np.ones(len(suspects.sizes), bool))
+    spikes &= suspects.sums(extended(heights, suspects.pixels, residuals, MOST_PIXELS, LONGEST)) == 0
     freed = ~spikes
-    for _ in range(_ROUNDS):
-        give_back(freed)
-        pending = spikes & near(suspects, freed, known.shape)
+    # What is given back may explain its neighbours, so a real feature returns from its flanks inwards.
+    for remaining in reversed(range(_ROUNDS)):
+        members = suspects.members(freed)
+        known.ravel()[suspects.pixels[members]] = measured[members]
+        if not (remaining and freed.any()):
+            break
+        pending = spikes & _near(suspects, suspects.pixels[members], known.shape)
         freed = pending & ~stand_out(pending)
         spikes &= ~freed
-        if not freed.any():
-            break
-    give_back(freed)
-    spikes |= stand_out(~spikes & near(suspects, np.ones_like(spikes), known.shape))
-    pixels = suspects.pixels[suspects.members(spikes)]
-    flat[pixels] = np.nan
-    return pixels
+    members = suspects.members(spikes)
+    return suspects.pixels[members], residuals[members]
 
 
-def near(groups, chosen, shape):
-    owner = np.zeros(shape[0] * shape[1], np.int32)
-    labels = np.repeat(np.arange(1, len(chosen) + 1, dtype=np.int32), groups.sizes)
-    m = groups.members(chosen)
-    owner[groups.pixels[m]] = labels[m]
-    ring = np.add.outer(np.arange(-2, 3) * shape[1], np.arange(-2, 3)).ravel()
-    seen = owner[ring[:, None] + groups.pixels]
-    return groups.sums(((seen != 0) & (seen != labels)).any(axis=0)) > 0
+def _near(groups: Groups, pixels: Indices, shape: tuple[int, ...]) -> Flags:
+    """Which groups come within two rows and columns of these pixels."""
+    marked = np.zeros(shape[0] * shape[1], bool)
+    marked[np.add.outer(np.arange(-2, 3) * shape[1], np.arange(-2, 3)).reshape(-1, 1) + pixels] = True
+    return groups.sums(marked[groups.pixels]) > 0
