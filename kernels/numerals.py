@@ -17,8 +17,11 @@ _FULL = 10**17  # further digits cannot change a float64
 _WORDS = b"infinity|nan(ind)|no data|nodata|1.#qnan|1.#ind|1.#inf|#n/a|n/a|nan|bad|inf|na|"
 _VOID_WORDS = np.frombuffer(_WORDS.replace(b"|", b"\0"), np.uint8)
 
+# These allocate nothing, and counting references to `text` in each call would take most of their time.
+_kernel = njit(cache=True, forceinline=True, _nrt=False)
 
-@njit(cache=True)
+
+@_kernel
 def _after_void_word(text: NDArray[np.uint8], start: int) -> int:
     at, matching = start, True
     for letter in _VOID_WORDS:
@@ -32,13 +35,13 @@ def _after_void_word(text: NDArray[np.uint8], start: int) -> int:
     return start
 
 
-@njit(cache=True, forceinline=True)
+@_kernel
 def _digit(text: NDArray[np.uint8], at: int) -> int:
     """Above 9 for any other byte. An unsigned index spares the test for a negative one."""
     return (np.int64(text[np.uint64(at)]) - _ZERO) & 0xFF  # type: ignore[return-value]
 
 
-@njit(cache=True, forceinline=True)
+@_kernel
 def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, int, int]:
     """Its value, its end (`start` if there is none) and its decimal mark."""
     at = start + (text[start] in (_MINUS, _PLUS))
@@ -81,14 +84,14 @@ def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, i
     return -value if text[start] == _MINUS else value, at, mark
 
 
-@njit(cache=True, forceinline=True)
+@_kernel
 def _after_blanks(text: NDArray[np.uint8], at: int, separator: int) -> int:
     while _BLANK[text[np.uint64(at)]] and text[np.uint64(at)] != separator:
         at += 1
     return at
 
 
-@njit(cache=True)
+@_kernel
 def parse_lines(
     text: NDArray[np.uint8], at: int, separator: int, values: NDArray[np.float64], counts: NDArray[np.int32]
 ) -> tuple[int, int, int, int]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pipeline.formats.errors import incomplete
+from pipeline.formats.errors import incomplete, zero_tail
 from pipeline.formats.request import height_step
 from pipeline.scan import Heights, Mask
 
@@ -46,8 +46,9 @@ def stored(data: bytes, offset: int, dtype: DTypeLike, shape: tuple[int, int], i
 
 
 def scaled(raw: Raw, step: float, is_void: IsVoid) -> Heights:
-    heights = np.multiply(raw, height_step(step), dtype=np.float64, order="C")
-    np.putmask(heights, is_void(raw), np.nan)
+    heights = raw.astype(np.float64, order="C")
+    heights *= height_step(step)
+    np.copyto(heights, np.nan, where=is_void(raw))
     return heights
 
 
@@ -59,12 +60,17 @@ def refuse_zero_tail(raw: Raw, is_void: IsVoid) -> None:
     if run == 0 and raw[-1, -2:-1].tobytes().endswith(bytes(zeros)):
         return  # no zeros, or only the unused bytes of small numbers
     touched = -(-zeros // raw.itemsize)
-    if (
-        touched == raw.shape[1]
-        or (run > 1 and run > _longest_run(raw.ravel()[:-run] == 0))
-        or _ends_in_a_leap(np.where(is_void(raw), np.nan, raw.astype(np.float64)), touched, run)
-    ):
-        raise incomplete("its heights end in zeros, as a copy that did not finish leaves them")
+
+    def unlike(rows: Raw) -> bool:
+        if run > 1 and run > _longest_run(rows.ravel()[:-run] == 0):
+            return True
+        return _ends_in_a_leap(np.where(is_void(rows), np.nan, rows.astype(np.float64)), touched, run)
+
+    if touched == raw.shape[1]:
+        raise zero_tail("heights")
+    # The last rows nearly always clear an honest file. A far-off spike is no excuse for the map's only zeros.
+    if unlike(raw[-8:]) and ((run and raw.ravel()[:-run].all()) or unlike(raw)):
+        raise zero_tail("heights")
 
 
 def _longest_run(flags: Mask) -> int:

@@ -20,6 +20,10 @@ def incomplete(evidence: str) -> FormatError:
     return FormatError(f"the file is incomplete or damaged: {evidence}; export or copy it again")
 
 
+def zero_tail(what: str) -> FormatError:
+    return incomplete(f"its {what} end in zeros, as a copy that did not finish leaves them")
+
+
 def not_heights(evidence: str) -> FormatError:
     return FormatError(f"the file is not a height map: {evidence}; export the surface heights")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.formats.archive import MAGIC, MAX_XML_BYTES, Archive
-from pipeline.formats.errors import FormatError, incomplete, not_heights
+from pipeline.formats.errors import FormatError, not_heights, zero_tail
 from pipeline.formats.fields import joined, label, metres_in, written_time
 from pipeline.formats.request import Request
 from pipeline.scan import Header, Heights, Scan
@@ -26,8 +26,6 @@ def read(data: bytes, request: Request) -> Scan:
     unknown = "the file is in no known format, or its start is cut or damaged"
     if find_spec("SurfaceTopography") is None:
         raise FormatError(f"{unknown}; export it as X3P, or install surfwatch[formats] for more formats")
-    if data[:1024].count(0) == len(data[:1024]):
-        raise incomplete("it begins with zeros, as a copy that did not finish leaves it")
     if MAGIC in data[:1024] or b"PK\x05\x06" in data[-70_000:]:
         _check_zip(data, request)
     from SurfaceTopography.IO import MagicMatch, lookup_reader_by_format
@@ -95,4 +93,4 @@ def _refuse_zero_tail(data: bytes, kind: type, index: int, heights: Heights) -> 
     else:
         reached = np.count_nonzero((other != heights) & ~(np.isnan(other) & np.isnan(heights))) > 1
     if reached:
-        raise incomplete("its heights end in zeros, as a copy that did not finish leaves them")
+        raise zero_tail("heights")

@@ -17,7 +17,7 @@ from pipeline.formats import (
     zygo_datx,
     zygo_text,
 )
-from pipeline.formats.errors import FormatError, as_format_error
+from pipeline.formats.errors import as_format_error, incomplete
 from pipeline.formats.request import MAX_PIXELS, Request
 from pipeline.formats.settings import InputSettings
 from pipeline.formats.text import as_text
@@ -29,7 +29,7 @@ class Format(Protocol):
     def read(self, data: bytes, request: Request, /) -> Scan: ...
 
 
-# A format with a magic number goes before those that have none.
+# A format with a magic number goes before those that have none. SDF comes in both kinds.
 _BINARY: tuple[Format, ...] = (zygo_dat, zygo_datx, x3p, wyko_opd, sur, gsf, sdf, sensofar_plux, sensofar_plu)
 _TEXT: tuple[Format, ...] = (zygo_text, wyko_asc, sdf, plain)
 
@@ -37,8 +37,8 @@ _TEXT: tuple[Format, ...] = (zygo_text, wyko_asc, sdf, plain)
 def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIXELS) -> Scan:
     """The content tells the format, since `.dat`, `.asc` and `.xyz` each name several. Raises FormatError."""
     request = Request(settings, max_pixels)
-    if not data:
-        raise FormatError("the file is empty; export or copy it again")
+    if not any(data[:1024]):
+        raise incomplete("it is empty, or begins with nothing but zeros")
     with as_format_error():
         for reader in _BINARY:
             if reader.recognises(data):

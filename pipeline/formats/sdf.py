@@ -15,7 +15,7 @@ from pipeline.formats.binary import scaled, stored, unpack
 from pipeline.formats.errors import FormatError, incomplete
 from pipeline.formats.fields import label
 from pipeline.formats.request import Request
-from pipeline.formats.text import header_lines, read_section
+from pipeline.formats.text import as_text, header_lines, read_section
 from pipeline.scan import Header, Scan
 
 NAME = "SDF"
@@ -31,6 +31,7 @@ def recognises(data: bytes) -> bool:
 
 def read(data: bytes, request: Request) -> Scan:
     binary = data[0] in b"bB"
+    data = data if binary else as_text(data) or data
     facts, shape, start = _binary_header(data, request) if binary else _text_header(data, request)
     rules, dtype = facts.revision.rules, np.dtype(_TYPES[facts.data_type])
     is_void = partial(rules.sentinel.is_invalid, dtype=dtype)
@@ -38,7 +39,7 @@ def read(data: bytes, request: Request) -> Scan:
         raw = stored(data, start, dtype, shape, is_void)
     else:
         text = data[:start] + re.sub(rb";[^\n]*", b"", data[start:]) if rules.ascii_files.comments else data
-        if not text[-200:].rstrip(b" \t\r\n\x1a").endswith(b"*"):
+        if not text[-200:].rstrip().endswith(b"*"):
             raise incomplete("it does not end in '*'")
         ended = text if text.endswith(b"\n") else text + b"\n"
         raw = read_section(ended, start, shape[0] * shape[1], b"*", request).reshape(shape)

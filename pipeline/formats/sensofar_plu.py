@@ -3,7 +3,7 @@
 import re
 
 from pipeline.formats.binary import Raw, require_length, scaled, stored, unpack, zeros_from
-from pipeline.formats.errors import incomplete, not_heights
+from pipeline.formats.errors import incomplete, not_heights, zero_tail
 from pipeline.formats.fields import joined, label, written_time
 from pipeline.formats.request import Request
 from pipeline.scan import Header, Mask, Scan
@@ -43,7 +43,7 @@ def read(data: bytes, request: Request) -> Scan:
     end = _LAYER + layers * (8 + 4 * rows * columns + 8 + 3 * rows * columns * images)
     require_length(data, end)
     if zeros_from(data, end - (3 * columns if images else 8)):
-        raise incomplete("its layer ends in zeros, as a copy that did not finish leaves it")
+        raise zero_tail("layers")
     header = Header(
         format=NAME,
         measured_at=written_time(label(date), "%a %b %d %H:%M:%S %Y"),

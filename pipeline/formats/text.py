@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.formats.errors import FormatError, incomplete
+from pipeline.formats.errors import FormatError, incomplete, zero_tail
 from pipeline.formats.fields import label
 from pipeline.formats.request import Request
 
@@ -29,7 +29,7 @@ def as_text(data: bytes) -> bytes | None:
         written = data.rstrip(b"\0")
         if b"\0" in written or re.search(rb"[\x01-\x08]", written[-4096:]):
             return None
-        raise incomplete("it ends in zeros, as a copy that did not finish leaves them")
+        raise zero_tail("lines")
     data = data.rstrip(b"\x1a \t").lstrip(b"\r\n")  # old Windows software ends a file with Ctrl-Z
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 

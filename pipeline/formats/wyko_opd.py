@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.formats.binary import Raw, require_length, scaled, stored, unpack, zeros_from
-from pipeline.formats.errors import incomplete, not_heights
+from pipeline.formats.errors import incomplete, not_heights, zero_tail
 from pipeline.formats.fields import joined, label, number, written_time
 from pipeline.formats.request import Request
 from pipeline.scan import Header, Heights, Mask, Scan
@@ -46,7 +46,7 @@ def read(data: bytes, request: Request) -> Scan:
     # Scales may come after the heights, so zeros that never reach the heights still matter.
     last = [block for block in blocks if block.kind != _TEXT][-1]
     if last != array and zeros_from(data, max(last.end - _MOST_CLOSING_ZEROS, 0)):
-        raise incomplete("its last blocks are zeros, as a copy that did not finish leaves them")
+        raise zero_tail("blocks")
     raw = stored(data, array.start + 6, _TYPES[width], (columns, rows), is_void)
     facts = {block.name: fact for block in blocks if (fact := _fact(data, block))}
     multiplier = number(facts.get("Mult", "1"))

@@ -224,8 +224,9 @@ def sdf_binary(heights, pitch=PITCH, *, revision="ISO-1.0"):
 def sdf_text(heights, pitch=PITCH):
     rows, columns = heights.shape
     return (
-        f"aISO-1.0\nManufacID = maker\nCreateDate = 020120270800\nModDate = 020120270800\nNumPoints = {columns}\n"
-        f"NumProfiles = {rows}\nXscale = {pitch!r}\nYscale = {pitch!r}\nZscale = 1.0E-6\nZresolution = -1\n"
+        "aISO-1.0\nManufacID = maker\nCreateDate = 020120270800\nModDate = 020120270800\n"
+        f"NumPoints = {columns}\nNumProfiles = {rows}\n"
+        f"Xscale = {pitch!r}\nYscale = {pitch!r}\nZscale = 1.0E-6\nZresolution = -1\n"
         f"Compression = 0\nDataType = 7\nCheckType = 0\n*\n{_lines(heights * 1e6, '%.7f', void='BAD')}*\n"
     ).encode()
 
@@ -288,4 +289,9 @@ def tmd(heights, pitch=PITCH):
     """TrueMap, which is read through the `formats` extra. It has no voids."""
     rows, columns = heights.shape
     sizes = struct.pack("<2I4f", columns, rows, columns * pitch * 1e3, rows * pitch * 1e3, 0, 0)
-    return b"Binary TrueMap Data File v2.0\r\n\0a note\0" + sizes + (heights * 1e3).astype("<f4").tobytes()
+    return (
+        b"Binary TrueMap Data File v2.0\r\n\0"
+        + b"a note".ljust(24, b"\0")
+        + sizes
+        + (heights * 1e3).astype("<f4").tobytes()
+    )

@@ -1,0 +1,176 @@
+"""Text as people save it."""
+
+import re
+
+import numpy as np
+import pytest
+
+from pipeline.formats.errors import FormatError, NotAGrid
+from pipeline.formats.points import read_points
+from pipeline.formats.settings import InputSettings
+from tests.pipeline.formats import builders
+from tests.pipeline.formats.cases import HEIGHTS, SHAPE, assert_is_sample, file, read
+
+BARE = {"pitch": "0.5 um", "height_unit": "nm"}
+MATRIX = builders.bare_matrix(HEIGHTS).decode()
+LIST = builders.xyz_list(HEIGHTS).decode()
+
+
+def decimal_commas(text):
+    return re.sub(r"(?<=\d)\.(?=\d\d|\dE|5)", ",", text)
+
+
+def below_the_title(text, change):
+    title, *lines = text.splitlines(keepends=True)
+    return "".join([title, *change(lines)]).encode()
+
+
+SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "cp1252": lambda text: text.encode("cp1252"),
+    "um": lambda text: text.replace("µ", "u").encode(),
+    "greek mu": lambda text: text.replace("µ", "μ").encode(),
+    "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n") + " \n").encode(),
+    "decimal commas": lambda text: decimal_commas(text.replace(",", ";")).encode(),
+    "ctrl-z": lambda text: text.encode() + b"\x1a",
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize(
+    "name", ["zygo asc", "zygo xyz", "wyko asc", "wyko asc gaps", "sdf text", "matrix", "list"]
+)
+def test_the_way_of_saving_changes_nothing(name, how):
+    clean, scan = read(file(name)), read(SAVED[how](file(name).decode()))
+    np.testing.assert_array_equal(scan.heights, clean.heights)
+    assert (scan.dx, scan.dy, scan.header) == (clean.dx, clean.dy, clean.header)
+
+
+TYPED = {
+    "tabs": lambda text: text.replace(",", "\t"),
+    "aligned": lambda text: text.replace(",", "   "),
+    "comma and blank": lambda text: text.replace(",", ", "),
+    "blanks and decimal commas": lambda text: decimal_commas(text.replace(",", " ")),
+    "quoted decimal commas": lambda text: decimal_commas(re.sub(r"([^,\n]+)", r'"\1"', text)),
+    "spare separator": lambda text: text.replace("\n", ",\n"),
+    "empty voids": lambda text: text.replace("nan", ""),
+    "other words": lambda text: text.replace("nan", "-1.#IND", 1).replace("nan", "#N/A"),
+    "title": lambda text: "Part 7, line 2\n" + text,
+    "spreadsheet title": lambda text: "Part 7{0}\n{0}\n{1}{0}\n".format(
+        "," * text.split("\n")[0].count(","), text
+    ),
+    "separator hint": lambda text: "sep=,\n" + text,
+    "closing comment": lambda text: text + "# end\n",
+}
+
+
+@pytest.mark.parametrize("how", TYPED)
+def test_the_way_of_typing_a_table_changes_nothing(how):
+    assert_is_sample(read(TYPED[how](MATRIX).encode(), **BARE))
+    assert_is_sample(read(TYPED[how](LIST).encode()))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Pixel size (µm): 0,5\nUnit: nanometres\n",
+        "pitch;500;nm\nZ unit;NM\n",
+        "# x-length = 8.5 um\n# y-length = 6 um\n# z-unit = nm\n",
+        "# Largeur: 0.0085 mm\n# Hauteur: 0.006 mm\n# Unités: nm\n",
+        "h=12 w=17\npixel size=5e-007 m\ndata unit=rad\nheight conversion factor (-> m)=1e-009\n",
+    ],
+)
+def test_a_header_gives_pitch_and_unit(header):
+    assert_is_sample(read((header + MATRIX).encode()))
+
+
+def test_only_a_stated_shape_confirms_a_bare_matrix():
+    assert not read(MATRIX.encode(), **BARE).shape_confirmed
+    assert read(MATRIX.encode(), **BARE, shape=SHAPE).shape_confirmed
+    with pytest.raises(FormatError, match=r"11 rows.*input\.shape"):
+        read(below_the_title(MATRIX, lambda lines: lines[:-1]), **BARE, shape=SHAPE)
+
+
+@pytest.mark.parametrize("edge", [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]])
+def test_the_shape_tells_an_edge_of_empty_voids_from_padding(edge):
+    heights = np.nan_to_num(HEIGHTS, nan=1e-6)
+    heights[edge] = np.nan
+    scan = read(builders.bare_matrix(heights, void=""), **BARE, shape=SHAPE)
+    np.testing.assert_allclose(scan.heights, heights, atol=1e-12)
+
+
+def test_row_and_column_labels_are_not_taken_for_heights():
+    lines = [f"{row},{line}" for row, line in enumerate(MATRIX.splitlines(keepends=True))]
+    for corner in ("", "y\\x"):
+        labelled = "".join([",".join([corner, *map(str, range(17))]) + "\n", *lines]).encode()
+        with pytest.raises(FormatError, match=r"input\.shape"):
+            read(labelled, **BARE)
+        assert_is_sample(read(labelled, **BARE, shape=SHAPE))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2\n3,4", "no line end"),
+        ("1,2\n3,4\n5\n", "row 3 .* 1 values"),
+        ("title\n1,2\n3,4x\n5,6\n", "line 3 .* '4x'"),
+        ("1,2\n3,4\nsecond map\n5,6\n7,8\n", "line 3"),
+        ("1,234;2.5\n3;4\n", "ambiguous"),
+        ("1,234.5;2\n3;4\n", "line 1"),
+        ("Unit: nm\nUnit: um\n1,2\n3,4\n", "twice"),
+        ("1x," + MATRIX.partition(",")[2], "damaged row"),
+    ],
+)
+def test_what_is_unclear_is_refused_with_its_cause(text, cause):
+    with pytest.raises(FormatError, match=cause):
+        read(text.encode(), **BARE)
+
+
+def test_a_list_may_be_in_any_order_and_have_other_columns():
+    assert_is_sample(read(below_the_title(LIST, np.random.default_rng(0).permutation)))
+    assert_is_sample(
+        read(re.sub(r"(?m)^(.*),(.*),(.*)$", r"\3,7,\2,\1", LIST).replace(",7,y", ",n,y").encode())
+    )
+
+
+def test_a_list_may_leave_out_voids_but_not_its_end():
+    assert_is_sample(read(below_the_title(LIST, lambda lines: [line for line in lines if "nan" not in line])))
+    for missing in (1, 9, 16):
+        with pytest.raises(FormatError, match="stops short"):
+            read(below_the_title(LIST, lambda lines, missing=missing: lines[:-missing]), shape=SHAPE)
+    with pytest.raises(FormatError, match="twice"):
+        read(below_the_title(LIST, lambda lines: lines + lines[:1]))
+
+
+def test_a_list_with_no_units_takes_them_from_the_recipe():
+    data = builders.xyz_list(HEIGHTS, titles="")
+    with pytest.raises(FormatError, match=r"input\.lateral_unit"):
+        read(data, height_unit="um")
+    assert_is_sample(read(data, height_unit="um", lateral_unit="um"))
+    assert_is_sample(read(builders.xyz_list(HEIGHTS, 1e-6, titles=""), height_unit="um", pitch="0.5 um"))
+
+
+def test_coordinates_that_were_rounded_still_make_a_grid():
+    lines = (f"{x * 0.4293:.2f} {y * 0.4293:.2f} 1\n" for y in range(3) for x in range(900))
+    scan = read("".join(lines).encode(), height_unit="nm", lateral_unit="um")
+    assert scan.heights.shape == (3, 900)
+    assert scan.dx == pytest.approx(0.4293e-6, rel=1e-4)
+
+
+def test_scattered_points_are_a_cloud_and_no_scan():
+    points = np.random.default_rng(0).uniform(0, 5, (50, 3)).round(6)
+    body = "".join(f"{x};{y};{z}\r\n" for x, y, z in points) + "1;1;NaN\r\n"
+    data = ("X [mm];Y [mm];Z [µm]\r\n" + body.replace(".", ",")).encode("utf-16")
+    np.testing.assert_allclose(read_points(data, InputSettings()), points * [1e-3, 1e-3, 1e-6])
+    with pytest.raises(NotAGrid):
+        read(data)
+    with pytest.raises(FormatError, match=r"input\.lateral_unit"):
+        read_points(body.encode(), InputSettings(height_unit="mm"))
+    with pytest.raises(FormatError, match="max_megapixels"):
+        read_points(data, InputSettings(), max_pixels=10)
+    with pytest.raises(FormatError, match="17 columns"):
+        read_points(MATRIX.encode(), InputSettings(height_unit="mm", lateral_unit="mm"))
