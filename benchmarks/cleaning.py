@@ -9,11 +9,11 @@ from typing import get_args
 
 import numpy as np
 from scipy import ndimage, stats
+from skimage.restoration import inpaint_biharmonic
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cleaning_paper import paper_cases
 from benchmarks.timing import print_table
-from kernels.thin_plate import interpolate
 from pipeline import simulation
 from pipeline.cleaning.methods import clean
 from pipeline.cleaning.settings import CleaningSettings, Design
@@ -26,7 +26,7 @@ SHAPE = (500, 500)
 class Case:
     made: simulation.Disturbed
     defects: list[Heights]  # each as it was added to the part
-    spline: Heights  # the voids, filled by smooth interpolation that is told where the spikes are
+    spline: Heights  # filled by biharmonic inpainting that is told where the spikes are
 
 
 @cache
@@ -42,9 +42,8 @@ def case(finish: str, seed: int) -> Case:
     clear = ndimage.binary_dilation(sum(defects) < -0.05 * depth, iterations=2)
     scan = scan.with_heights(np.where(clear, made.truth, made.scan.heights))
     made = simulation.Disturbed(scan, made.truth, made.spikes & ~clear, made.voids & ~clear)
-    spline, gaps = scan.heights.copy(), made.voids | made.spikes
-    spline[gaps] = interpolate(spline, gaps, 1.0)
-    return Case(made, defects, spline)
+    gaps = made.voids | made.spikes
+    return Case(made, defects, inpaint_biharmonic(np.where(gaps, 0, scan.heights), gaps))
 
 
 def score(case: Case, **settings: object) -> dict[str, float]:

@@ -49,7 +49,7 @@ def scikit_learn(scan: Scan) -> tuple[float, float]:
     def work() -> None:
         model.fit(points, values - level)
         theirs.extend(
-            model.predict(chunk) for chunk in np.array_split(everywhere, len(everywhere) // 2000 + 1)
+            model.predict(chunk) for chunk in np.array_split(everywhere, len(everywhere) // 1000 + 1)
         )
 
     took = seconds(work)

@@ -102,7 +102,7 @@ def _figure(traces: Sequence[Scatter], x: str, y: str, **y_axis: object) -> Figu
         "xaxis": {"title": {"text": x}},
         "yaxis": {"title": {"text": y}, **y_axis},
         "legend": {"orientation": "v", "x": 0.01, "yanchor": "top", "bgcolor": "rgba(255,255,255,0.75)"},
-        "margin": {"t": 10},
+        "margin": {"t": 10, "l": 65, "b": 50, "autoexpand": False},
     }
     return Figure(traces, layout)
 

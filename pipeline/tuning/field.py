@@ -12,12 +12,17 @@ from pathlib import PurePosixPath
 import numpy as np
 from scipy import ndimage
 
-from pipeline.scan import Scan
+from kernels.covariance import Floats
+from kernels.patches import largest_patch
+from pipeline.scan import Mask, Scan
 from pipeline.units import LENGTH
 
 # The nesting indices of ISO 25178-3, in metres.
 _CUTOFFS = [step * 10.0**power for power in range(-9, 1) for step in (1, 2, 2.5, 5, 8)]
 _NUMBER = re.compile(r"(?<![^\W_])\d.*|\d+$", re.DOTALL)  # from the first word that starts with a digit
+_SHRINK = 0.95  # of a region: the next part will not lie in quite the same place
+
+_Inscribed = tuple[float, Floats, dict[str, float]]  # area, y and x of the centre, and size
 
 
 def written_length(metres: float, digits: int = 4) -> str:
@@ -52,27 +57,40 @@ def filters(scans: Sequence[Scan]) -> dict[str, str]:
 
 
 def region(scans: Sequence[Scan]) -> dict[str, object]:
-    """A rectangle or circle inside a part that leaves over a tenth of the field dark; else nothing."""
+    """A rectangle or circle inside a part that does not fill the field; else nothing."""
     first = scans[0]
-    if any(scan.heights.shape != first.heights.shape for scan in scans):
-        return {}
-    if min(np.isnan(scan.heights).mean() for scan in scans) < 0.1:
+    if any(scan.heights.shape != first.heights.shape or not np.isnan(scan.heights).any() for scan in scans):
         return {}
     # Scattered voids may join up with the edge; the part is where most pixels nearby were measured.
-    lit = (ndimage.uniform_filter(1.0 - np.isnan(scan.heights), 7) > 0.5 for scan in scans)
-    part = np.all([ndimage.binary_fill_holes(each) for each in lit], axis=0)
-    if not 400 < part.sum() < 0.9 * part.size:
+    lit = np.all([ndimage.uniform_filter(1.0 - np.isnan(scan.heights), 7) > 0.5 for scan in scans], axis=0)
+    part = ndimage.binary_fill_holes(lit)
+    if part.sum() < 400 or largest_patch(~part) < max(0.005 * part.size, 10 * largest_patch(part & ~lit)):
         return {}
-    pitch, (box,) = np.array([first.dy, first.dx]), ndimage.find_objects(part.astype(int))
-    if part[box].mean() > 0.95:
-        starts, stops = np.array([(side.start, side.stop) for side in box]).T
-        centre, (height, width) = (starts + stops) / 2 * pitch, 0.95 * (stops - starts) * pitch
-        size = {"width": width, "height": height}
-    else:
-        depth = ndimage.distance_transform_edt(np.pad(part, 1), sampling=pitch)
-        centre = (np.array(np.unravel_index(depth.argmax(), depth.shape)) - 0.5) * pitch
-        size = {"diameter": 1.9 * (depth.max() - pitch.max())}
-        if np.pi * depth.max() ** 2 < 0.6 * part.sum() * pitch.prod():  # it would leave too much unjudged
-            return {}
-    written: dict[str, object] = {key: written_length(metres, 3) for key, metres in size.items()}
+    pitch = np.array([first.dy, first.dx])
+    area, centre, size = max(_rectangle(part, pitch), _circle(part, pitch), key=lambda shape: shape[0])
+    if area < 0.6 * part.sum() * pitch.prod():  # it would leave too much unjudged
+        return {}
+    written: dict[str, object] = {key: written_length(_SHRINK * metres, 3) for key, metres in size.items()}
     return written | {"center": [written_length(metres) for metres in centre[::-1]]}
+
+
+def _rectangle(part: Mask, pitch: Floats) -> _Inscribed:
+    rows = np.arange(len(part), dtype=np.int32)[:, None]
+    # For each pixel, the height of the tallest rectangle of this width with its lower left corner there.
+    tallest = rows - np.maximum.accumulate(np.where(part, -1, rows))
+    best = (0, 0, 0, 0)
+    for width in range(1, part.shape[1] + 1):
+        row, column = np.unravel_index(tallest.argmax(), tallest.shape)
+        best = max(best, (int(tallest[row, column]) * width, width, int(row), int(column)))
+        tallest = np.minimum(tallest[:, :-1], tallest[:, 1:])
+    pixels, width, bottom, left = best
+    height = pixels // width
+    centre = np.array([bottom + 1 - height / 2, left + width / 2]) * pitch
+    return pixels * pitch.prod(), centre, {"width": width * pitch[1], "height": height * pitch[0]}
+
+
+def _circle(part: Mask, pitch: Floats) -> _Inscribed:
+    depth = ndimage.distance_transform_edt(np.pad(part, 1), sampling=pitch)
+    centre = (np.array(np.unravel_index(depth.argmax(), depth.shape)) - 0.5) * pitch
+    radius = depth.max() - pitch.max()
+    return np.pi * radius**2, centre, {"diameter": 2 * radius}

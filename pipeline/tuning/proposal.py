@@ -78,7 +78,10 @@ def propose(
     recipe = Recipe.model_validate(written)
     width = max(patch_width(recipe.gates.max_patch, scan.dx, scan.dy) for scan in scans)
     shown = f"{float(f'{width / LENGTH.size:.3g}'):g} µm"
-    return Proposal(written, shown, list(_warnings(recipe, examined, shown)), examined, diagnostics)
+    warnings = list(_warnings(recipe, examined, shown))
+    if recipe.region and "region" not in given:
+        warnings.append("The part does not fill the field, so only a region inside it is judged; check it.")
+    return Proposal(written, shown, warnings, examined, diagnostics)
 
 
 @contextmanager

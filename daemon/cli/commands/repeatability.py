@@ -91,7 +91,7 @@ def _lines(assessments: Sequence["Assessment"]) -> Iterator[str]:
         u_str = "undefined" if each.u_str_um is None else LENGTH.show(each.u_str_um)
         spikes = f"{sum(each.spikes) / count:.1f}", f"{each.spike_share:.3f}"
         columns.append([each.method, *spikes, u_str, str(each.pixels)])
-    notes = {}
+    notes: dict[str, None] = {}
     for name in assessments[0].parameters:
         intervals = [each.parameters[name] for each in assessments]
         unit, scale = intervals[0].unit, 1

@@ -56,10 +56,10 @@ def stored(make: Callable[[Layout, Kernel], Floats], layout: Layout, kernel: Ker
 
 def predict(sample: Sample, kernel: Kernel) -> Posterior:
     layout, values = sample.layout, sample.values
-    inverse, spectrum = (
-        stored(make, layout, kernel) if sample.fixed else make(layout, kernel)
-        for make in (_inverse, _spectrum)
-    )
+    inverse = stored(_inverse, layout, kernel) if sample.fixed else _inverse(layout, kernel)
+    # A spectrum takes up to 16 bytes a pixel; that of a huge scan would push the dearer inverse out.
+    both_fit = sample.fixed and inverse.nbytes + 17 * math.prod(layout.shape) < CACHE_BYTES
+    spectrum = stored(_spectrum, layout, kernel) if both_fit else _spectrum(layout, kernel)
     system = System(inverse, values)
     _screen(system, sample)
     kept, tolerance = system.kept, _EXACT * values[system.kept].std() + 1e-4 * sample.rounding

@@ -79,7 +79,8 @@ def test_a_rectangular_part_gets_a_rectangular_region():
     heights = np.full(SHAPE, np.nan)
     heights[20:120, 60:180] = 0
     region = Recipe(region=field.region([Scan(heights, 1e-6, 2e-6)])).region
-    assert (region.width, region.height, *region.center) == pytest.approx((114e-6, 190e-6, 120e-6, 140e-6))
+    assert region.center == pytest.approx((120e-6, 140e-6))
+    assert 108e-6 < region.width < 116e-6 and 180e-6 < region.height < 194e-6  # a little inside 120 x 200 µm
 
 
 def test_processing_is_kept_from_a_config_and_a_bare_matrix_gets_its_shape(tmp_path):
