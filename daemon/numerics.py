@@ -4,6 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,17 +15,54 @@ from pipeline import __version__
 _BLAS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def configure(*, threads: int | None = None) -> None:
+def configure(*, threads: int | None = None, cache: Path | None = None) -> None:
     """BLAS gets one thread: its pool fights Numba's, and its sums depend on the number of threads."""
     os.environ.update(dict.fromkeys(_BLAS, "1"))
     if threads is not None:
         os.environ["NUMBA_NUM_THREADS"] = str(threads)
-    # Numba notices an edit to a kernel's own file only, so each release has a folder of its own.
-    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("surfwatch") / f"numba-{__version__}")
-    if not _writable(cache):  # Numba would raise at import
-        cache = Path(tempfile.mkdtemp(prefix="surfwatch-numba-"))
-        atexit.register(shutil.rmtree, cache, ignore_errors=True)
+    cache = cache or _usual_cache()
+    # Numba raises at import if it cannot write its cache, and at a kernel's first call if it cannot read it.
+    if not (_writable(cache) and _mended(cache)):
+        cache = temporary_cache()
     os.environ["NUMBA_CACHE_DIR"] = str(cache)
+
+
+def temporary_cache() -> Path:
+    """An empty folder that lasts as long as this process."""
+    cache = tempfile.mkdtemp(prefix="surfwatch-numba-")
+    atexit.register(shutil.rmtree, cache, ignore_errors=True)
+    return Path(cache)
+
+
+def clear_cache() -> None:
+    for path in _cached(_usual_cache()):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _usual_cache() -> Path:
+    # Numba notices an edit to a kernel's own file only, so each release has a folder of its own.
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("surfwatch") / f"numba-{__version__}")
+
+
+def _cached(cache: Path) -> Iterator[Path]:
+    return cache.glob("*/*.nb[ic]")
+
+
+def _mended(cache: Path) -> bool:
+    """Drop what a power cut left short or blank. Each file is pickled, so it has a known first and last byte."""
+    try:
+        for path in _cached(cache):
+            with suppress(FileNotFoundError):  # another process is mending too
+                with path.open("rb") as file:
+                    first = file.read(1)
+                    file.seek(-len(first), os.SEEK_END)
+                    whole = first + file.read(1) == b"\x80."
+                if not whole:
+                    path.unlink()
+    except OSError:
+        return False
+    return True
 
 
 def _writable(folder: Path) -> bool:

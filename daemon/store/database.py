@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -17,11 +17,19 @@ FILE_NAME = "surfwatch.db"
 # Version N is made from version N - 1 by the scripts in schema/N. A released folder is never edited.
 SCHEMA_VERSION = 1
 
+# What SQLite reports when the disk or another program is at fault, and not the statement.
+_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
+_ROOM = 1_000_000  # bytes; more than any one result needs
+
 Clock = Callable[[], datetime]
 
 
 class StoreBusyError(UserError):
     """Another process holds the store."""
+
+
+class StoreFaultError(sqlite3.OperationalError):
+    """The store cannot be written just now. The transaction was rolled back, and can be tried again."""
 
 
 def utc_now() -> datetime:
@@ -51,6 +59,7 @@ class Store:
     def __init__(self, state_dir: Path, *, publishing: bool, clock: Clock = utc_now) -> None:
         self.state_dir = state_dir
         self.clock = clock
+        self.fault: str | None = None  # why a write failed, until `probe` finds room again
         self._publishing = publishing
         self._turn = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
@@ -62,6 +71,7 @@ class Store:
                 _refuse_newer(self._db, state_dir)
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.execute("PRAGMA synchronous = FULL")  # NORMAL can lose commits on power loss
+                self._db.execute("PRAGMA journal_size_limit = 16000000")  # a long read makes the log grow
                 self._db.execute("PRAGMA foreign_keys = ON")
                 _migrate(self._db)
             except Timeout:
@@ -81,17 +91,36 @@ class Store:
         """Any thread may write; they take turns. Not re-entrant."""
         with self._turn:
             before = self._db.total_changes
-            self._db.execute("BEGIN IMMEDIATE")
-            with self._db:
-                yield Transaction(self._db, self.clock(), self._publishing)
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+                with self._db:
+                    yield Transaction(self._db, self.clock(), self._publishing)
+            except sqlite3.OperationalError as error:
+                if not is_fault(error):
+                    raise
+                self.fault = str(error)
+                raise StoreFaultError(self.fault) from error
             changed = self._db.total_changes != before
         if changed:
             for listener in self._listeners:
                 listener()
 
+    def probe(self) -> None:
+        """Find out whether the fault has ended. A small write can succeed on a disk that is still full."""
+        with suppress(StoreFaultError):
+            with self.writing() as tx:
+                tx.db.execute("REPLACE INTO facts VALUES ('probe', zeroblob(?))", (_ROOM,))
+            with self.writing() as tx:
+                tx.db.execute("DELETE FROM facts WHERE name = 'probe'")
+            self.fault = None
+
     def close(self) -> None:
         with self._turn:
             self._opened.close()
+
+
+def is_fault(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(_FAULTS)
 
 
 @contextmanager

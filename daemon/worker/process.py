@@ -1,5 +1,6 @@
 """A spawned process that can be killed, because a damaged file can hang or crash the code that reads it."""
 
+import errno
 import faulthandler
 import multiprocessing
 import os
@@ -14,6 +15,7 @@ from typing import Any, ParamSpec, TypeVar
 import psutil
 
 from daemon import numerics
+from daemon.worker import memory
 from daemon.worker.settings import WorkerSettings
 from pipeline.scan import ScanError
 from pipeline.units import STORAGE
@@ -22,14 +24,30 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _WATCH_EVERY = 0.05  # seconds between looks at the process's memory
+_LAST_BREATH = 3.0  # seconds
+# Exit codes from SIGHUP, SIGINT, SIGKILL and SIGTERM; on Windows, from Task Manager, psutil and Stop-Process.
+_KILLED = (1, 15, -15, 0xFFFFFFFF) if os.name == "nt" else (-1, -2, -9, -15)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class WorkerError(Exception):
-    """The call gave no answer. The next one gets a new process."""
+    """The call gave no answer. If it cost the process, the next call gets a new one."""
 
 
 class WorkerDiedError(WorkerError):
-    """The process ended under the call, which may or may not be the file's doing."""
+    """The process ended under the call."""
+
+
+class WorkerKilledError(WorkerDiedError):
+    """Something outside ended the process, so the file is not to blame."""
+
+
+class DeadlineError(WorkerError):
+    """The call took too long."""
+
+
+class DiskError(WorkerError):
+    """The process could not write, so the file is not to blame."""
 
 
 class Worker:
@@ -37,7 +55,7 @@ class Worker:
 
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
-        self._memory = settings.memory or 0.75 * psutil.virtual_memory().total
+        self._memory = settings.memory or 0.75 * memory.available()
         self._child: tuple[BaseProcess, Connection] | None = None
 
     @property
@@ -52,13 +70,15 @@ class Worker:
 
     def call_within(self, deadline: float, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         process, pipe = self._running()
+        starved = memory.out_of_memory_kills()
         try:
             pipe.send((deadline, function, args, kwargs))
             self._await(process, pipe, deadline)
             error, answer = pipe.recv()
         except (EOFError, OSError, psutil.NoSuchProcess):
+            process.join(_LAST_BREATH)  # so that the exit code is its own
             self.close()
-            raise WorkerDiedError(f"the worker process crashed (exit code {process.exitcode})") from None
+            raise _death(process.exitcode, starved=memory.out_of_memory_kills() > starved) from None
         except BaseException:
             self.close()
             raise
@@ -74,7 +94,7 @@ class Worker:
         child, self._child = self._child, None
         if child:
             child[0].kill()
-            child[0].join()
+            child[0].join(_LAST_BREATH)  # a process that waits for a dead share may outlive its kill
             child[1].close()
 
     def _running(self) -> tuple[BaseProcess, Connection]:
@@ -96,7 +116,15 @@ class Worker:
                 cap = STORAGE.show(self._memory / STORAGE.size)
                 raise WorkerError(f"the analysis needed more than {cap} of memory (worker.memory)")
             if time.monotonic() > end:
-                raise WorkerError(f"the analysis did not finish within {deadline:g} s (worker.deadline)")
+                raise DeadlineError(f"the analysis did not finish within {deadline:g} s (worker.deadline)")
+
+
+def _death(code: int | None, *, starved: bool) -> WorkerDiedError:
+    if code not in _KILLED:
+        return WorkerDiedError(f"the worker process crashed (exit code {code})")
+    if starved:
+        return WorkerDiedError("the system ran out of memory and killed the worker process")
+    return WorkerKilledError(f"the worker process was killed (exit code {code})")
 
 
 def _serve(pipe: Connection, cores: int | None) -> None:
@@ -120,6 +148,10 @@ def _answer(function: Callable[..., T], args: Any, kwargs: Any) -> tuple[Excepti
         return None, function(*args, **kwargs)
     except ScanError as error:
         return ScanError(str(error)), None
+    except WorkerError as error:
+        return error, None
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:  # Numba saves what it compiles
+            return DiskError(f"the worker process cannot write: {error.strerror}"), None
         traceback.print_exc()
         return WorkerError(f"the analysis failed with {type(error).__name__}: {error}"), None

@@ -14,6 +14,7 @@ CREATE INDEX results_by_serial ON results (serial) WHERE serial IS NOT NULL;
 CREATE INDEX results_by_lot ON results (lot) WHERE lot IS NOT NULL;
 CREATE INDEX results_by_time ON results (recorded_at);
 CREATE INDEX results_by_successor ON results (superseded_by) WHERE superseded_by IS NOT NULL;
+CREATE INDEX results_invalid ON results (seq) WHERE verdict = 'invalid' AND superseded_by IS NULL;
 
 -- When each check standard last passed (or was first configured), and whether it has failed since.
 CREATE TABLE standards (

@@ -1,0 +1,63 @@
+"""Following the YAML file while the daemon runs. A scan keeps the recipes that it began with."""
+
+import logging
+import time
+from pathlib import Path
+
+from daemon.config import versions
+from daemon.config.loading import ConfigError, parse, read
+from daemon.store.database import Store
+
+log = logging.getLogger(__name__)
+
+_SETTLE = 1.0  # seconds; an editor may empty the file, or rename it away, before it writes
+_FIXED = ("station", "state_dir", "mqtt", "http", "worker")
+
+
+class Reloader:
+    def __init__(self, path: Path) -> None:
+        """Raises ConfigError."""
+        self._path = path.absolute()
+        self._source = read(path)
+        self._seen: bytes | str = self._source  # or why the file could not be read
+        self._seen_at: float | None = None  # None once that has been dealt with
+        self.config = parse(self._source, path)
+        self.error: str | None = None
+        self.needs_restart: tuple[str, ...] = ()
+
+    def adopt(self, store: Store) -> None:
+        with store.writing() as tx:
+            versions.adopt(tx, self.config, self._source, self._path)
+
+    def check(self, store: Store) -> bool:
+        """Whether the file as it now stands has been dealt with. Raises StoreFaultError."""
+        try:
+            found: bytes | str = read(self._path)
+        except ConfigError as error:
+            found = str(error)
+        if found != self._seen:
+            self._seen, self._seen_at = found, time.monotonic()
+        elif self._seen_at is not None and time.monotonic() - self._seen_at >= _SETTLE:
+            if isinstance(found, str):
+                self.error = found
+            else:
+                self._reload(store, found)
+            self._seen_at = None
+        return self._seen_at is None
+
+    def _reload(self, store: Store, source: bytes) -> None:
+        try:
+            written = parse(source, self._path)
+        except ConfigError as error:
+            self.error = str(error)
+            return
+        running = self.config
+        kept = {key: getattr(running, key) for key in _FIXED}
+        watch = written.watch.model_copy(update={"path": running.watch.path})
+        config = written.model_copy(update={**kept, "watch": watch})
+        with store.writing() as tx:
+            versions.adopt(tx, config, source, self._path)
+        moved = ["watch.path"] * (written.watch.path != running.watch.path)
+        self.needs_restart = (*(key for key in _FIXED if getattr(written, key) != kept[key]), *moved)
+        self.config, self.error = config, None
+        log.info("reloaded %s, with the recipes %s", self._path, ", ".join(config.recipes))

@@ -1,0 +1,1 @@
+"""The station's own health: whatever stops the work must show."""

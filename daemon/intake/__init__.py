@@ -1,0 +1,1 @@
+"""From a settled file to its stored result."""

@@ -1,0 +1,1 @@
+"""Finding the exports: listings against the ledger, brought forward by the system's events."""

@@ -1,0 +1,134 @@
+"""Comparing the folder with the ledger, a few hundred files at a time."""
+
+import os
+import sqlite3
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from daemon.config.settings import Config
+from daemon.exports import Stamp
+from daemon.store import ledger
+from daemon.watching.arrivals import Arrivals
+from daemon.watching.rules import Rules
+
+Found = list[tuple[str, Stamp]]
+
+_BATCH = 250
+_RECENT = 32  # names that an instrument may be writing to again and again
+
+
+class Listing:
+    """Finds files that are neither in the ledger nor waiting. Raises OSError if the top folder is at fault."""
+
+    def __init__(self, db: sqlite3.Connection, config: Config, arrivals: Arrivals) -> None:
+        self._db, self._arrivals = db, arrivals
+        self._root = config.watch.path
+        self._rules = Rules(config)
+        self._leaves_alone = config.watch.existing == "ignore"
+        self._folders: dict[str, int] = {}  # each one's modification time when it was last listed
+        self.unreadable: dict[str, str] = {}  # subfolders, with the cause
+        self.answered_at = time.monotonic()
+
+    def whole(self) -> Iterator[Found]:
+        """In steps, so that the caller can spread a large folder over time."""
+        seen: set[str] = set()
+        yield from self._walk([""], seen)
+        for name in self._folders.keys() - seen:
+            if self._modified(name) is None:
+                del self._folders[name]
+        self.unreadable = {name: cause for name, cause in self.unreadable.items() if name in seen}
+
+    def changed_folders(self) -> list[str]:
+        """Those in which a name has come or gone since they were last listed."""
+        return [name for name, modified in self._folders.items() if self._modified(name) != modified]
+
+    def glance(self, folders: list[str]) -> Found:
+        """New names in these folders, and recent names that were written again."""
+        steps = self._walk(folders, set(), names_only=True)
+        return [file for step in steps for file in step] + self.named(ledger.recent_names(self._db, _RECENT))
+
+    def named(self, names: Iterable[str]) -> Found:
+        """Those of these files that differ from the ledger in any way, whether or not they are waiting."""
+        found = ((name, self._if_new(name, exact=True)) for name in names if self._rules.takes_path(name))
+        return [(name, stamp) for name, stamp in found if stamp]
+
+    def _modified(self, folder: str) -> int | None:
+        try:
+            return (self._root / folder).stat().st_mtime_ns
+        except OSError:
+            return None
+        finally:
+            self.answered_at = time.monotonic()
+
+    def _walk(self, folders: list[str], seen: set[str], *, names_only: bool = False) -> Iterator[Found]:
+        while folders:
+            seen.add(folder := folders.pop())
+            files, below = self._entries(folder)
+            folders += [name for name in below if not (names_only and name in self._folders)]
+            yield from self._compared(folder + "/" * bool(folder), files, names_only)
+
+    def _entries(self, folder: str) -> tuple[list[os.DirEntry[str]], list[str]]:
+        """All at once, since a listing that is held open keeps Windows from renaming the folder."""
+        files, below, path = [], [], self._root / folder
+        try:
+            modified = path.stat().st_mtime_ns
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    self.answered_at = time.monotonic()
+                    if not entry.is_dir(follow_symlinks=False):  # a linked folder could lead in a circle
+                        files.append(entry)
+                    elif self._rules.takes_folder(name := Path(folder, entry.name).as_posix()):
+                        below.append(name)
+        except OSError as error:
+            if not folder:
+                raise
+            self._folders.pop(folder, None)
+            if not isinstance(error, FileNotFoundError):
+                self.unreadable[folder] = str(error.strerror)
+            return [], []
+        self._folders[folder] = modified
+        self.unreadable.pop(folder, None)
+        return files, below
+
+    def _compared(self, prefix: str, files: list[os.DirEntry[str]], names_only: bool) -> Iterator[Found]:
+        for start in range(0, len(files) or 1, _BATCH):
+            batch = {prefix + entry.name: entry for entry in files[start : start + _BATCH]}
+            known = ledger.stamps(self._db, list(batch), left_alone=self._leaves_alone)
+            found = []
+            for name, entry in batch.items():
+                self.answered_at = time.monotonic()
+                if name in known and (names_only or _listed_as(entry) == known[name]):
+                    continue
+                # Asked afresh and in this order: a file enters the ledger before it leaves the arrivals.
+                wanted = self._rules.takes_file(entry.name) and name not in self._arrivals
+                if wanted and (stamp := self._if_new(name, exact=False)):
+                    found.append((name, stamp))
+            yield found
+
+    def _if_new(self, name: str, *, exact: bool) -> Stamp | None:
+        """A listing goes by size and time alone, or one `chmod -R` would have every old file read again."""
+        known = ledger.entry(self._db, name)
+        try:
+            found = (self._root / name).stat()
+        except OSError as error:
+            if isinstance(error, PermissionError):  # a folder can be listed, and yet not entered
+                self.unreadable[name.rpartition("/")[0]] = str(error.strerror)
+            return None
+        finally:
+            self.answered_at = time.monotonic()
+        stamp, compared = Stamp.of(found), 3 if exact else 2
+        if not stat.S_ISREG(found.st_mode):
+            return None
+        if known is None or (known.sha256 is None and not self._leaves_alone):
+            return stamp
+        return stamp if stamp[:compared] != known.stamp[:compared] else None
+
+
+def _listed_as(entry: os.DirEntry[str]) -> tuple[int, int] | None:
+    try:
+        found = entry.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns

@@ -1,0 +1,205 @@
+"""The thread that looks at the folder. It alone lists the share, so a share that hangs holds up nothing else.
+
+Three ways find a file, and the last alone is enough. An event names it at once. Where events cannot be
+trusted, a glance at the folders' own times finds new names. And a sweep compares every file with the
+ledger, over and over, within a fixed share of a core; if it finds anything, the whole folder is listed at
+full speed, so that files are still taken oldest first.
+"""
+
+import errno
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from daemon.config.settings import Config
+from daemon.store import ledger
+from daemon.store.database import Store, StoreFaultError, reading
+from daemon.threads import Threads
+from daemon.watching.arrivals import Arrivals
+from daemon.watching.events import Hints
+from daemon.watching.listing import Found, Listing
+from daemon.watching.shares import is_share
+
+log = logging.getLogger(__name__)
+
+_SETTLE_LOCAL, _SETTLE_SHARE = 1.0, 15.0  # a Windows client caches a share's sizes for 10 s
+_SWEEP_SHARE = 0.004  # of a core
+_GLANCE_SHARE, _IDLE_GLANCE_SHARE = 0.1, 0.004
+_REBUILD_AFTER = 60.0  # seconds; a watch that has missed a file is made anew, but no more often
+
+
+class Watcher:
+    def __init__(
+        self, store: Store, config: Callable[[], Config], arrivals: Arrivals, threads: Threads
+    ) -> None:
+        self._store, self._config, self._arrivals, self._threads = store, config, arrivals, threads
+        self._hints = Hints()
+        self._listing: Listing | None = None
+        self._busy_since: float | None = None
+        self._failure: str | None = None
+        self._share = False
+        self.listed_at: float | None = None  # when the folder last answered, by time.monotonic
+        self.whole_listed_at = 0.0
+
+    @property
+    def settle(self) -> float:
+        given = self._config().watch.settle
+        return given if given is not None else _SETTLE_SHARE if self._share else _SETTLE_LOCAL
+
+    @property
+    def listing_age(self) -> float | None:
+        return None if self.listed_at is None else max(0, time.monotonic() - self.listed_at)
+
+    @property
+    def outage(self) -> str | None:
+        """Why no file can be found, if none can."""
+        watch, busy_since, listing = self._config().watch, self._busy_since, self._listing
+        heard = busy_since and max(busy_since, listing.answered_at if listing else 0)
+        if heard and time.monotonic() - heard > watch.timeout:
+            return f"the watched folder {watch.path} has not answered for over {watch.timeout:g} s"
+        return self._failure
+
+    @property
+    def blind_spot(self) -> str | None:
+        """A subfolder that cannot be listed."""
+        unreadable = sorted(self._listing.unreadable.copy().items()) if self._listing else []
+        return "cannot list the subfolder {!r}: {}".format(*unreadable[0]) if unreadable else None
+
+    def wake(self) -> None:
+        self._hints.arrived.set()
+
+    def run(self) -> None:
+        with reading(self._store.state_dir) as db, closing(self._hints):
+            while True:
+                config = self._config()
+                try:
+                    self._watch(db, config)
+                except OSError as error:
+                    self._failure = f"cannot list the watched folder {config.watch.path}: {error.strerror}"
+                    self._hints.close()
+                    self._rest(self._threads.pause, min(config.watch.poll, 1))
+                except StoreFaultError:
+                    self._rest(self._threads.pause, 1)
+
+    def _watch(self, db: sqlite3.Connection, config: Config) -> None:
+        """Returns when it is time to begin again, with a new watch and a whole listing."""
+        self._busy_since = began = time.monotonic()
+        watch, identity = config.watch, self._identity(config)
+        self._check_mount(config)
+        self._listing = listing = Listing(db, config, self._arrivals)
+        if watch.events:
+            self._hints.listen(watch.path, recursive=watch.subfolders)
+        else:
+            self._hints.close()
+        self._list_whole(db, listing, config)
+        if self._failure or self.listed_at is None:
+            where = "a network share" if self._share else "a local disk"
+            log.info(
+                "watching %s, on %s; a file is read %g s after its last change",
+                watch.path,
+                where,
+                self.settle,
+            )
+        self._failure, self.listed_at = None, time.monotonic()
+        sweep, glance, missed = _Sweep(listing), _Glance(listing), False
+        next_poll = time.monotonic() + watch.poll
+        while self._config() is config and not self._hints.broken:
+            names = self._hints.take()
+            self._threads.pause(0)
+            if self._hints.lost:
+                self._list_whole(db, listing, config)
+            self._arrivals.offer(listing.named(names), self.settle)
+            if time.monotonic() >= next_poll:
+                if self._identity(config) != identity:  # an event would still come from the old folder
+                    return
+                if missed and watch.events and time.monotonic() - began > _REBUILD_AFTER:
+                    return
+                if sweep.finds_anything(watch.poll):
+                    self._list_whole(db, listing, config)
+                    sweep, missed = _Sweep(listing), True
+                elif missed or self._share or not self._hints.listening:
+                    self._arrivals.offer(glance.when_due(), self.settle)
+                self.listed_at = time.monotonic()
+                next_poll = self.listed_at + watch.poll
+            self._rest(self._hints.arrived.wait, min(1, next_poll - time.monotonic()))
+
+    def _rest(self, wait: Callable[[float], object], seconds: float) -> None:
+        self._busy_since = None
+        wait(seconds)
+        self._busy_since = time.monotonic()
+
+    def _identity(self, config: Config) -> tuple[int, int]:
+        with os.scandir(config.watch.path):
+            found = config.watch.path.stat()
+        return found.st_dev, found.st_ino
+
+    def _check_mount(self, config: Config) -> None:
+        share = is_share(config.watch.path)
+        if self._share and not share:  # the empty mount point would pass for a quiet line
+            raise OSError(errno.ENODEV, "its share is no longer mounted")
+        self._share = share
+
+    def _list_whole(self, db: sqlite3.Connection, listing: Listing, config: Config) -> None:
+        self._hints.lost = False
+        found = []
+        for step in listing.whole():
+            self._threads.pause(0)
+            found += step
+        if (first_start := ledger.unlisted_since(db)) is not None:
+            found = self._without_existing(found, first_start if config.watch.existing == "ignore" else 0)
+        self._arrivals.offer(found, self.settle)
+        self.whole_listed_at = time.monotonic()
+
+    def _without_existing(self, found: Found, first_start: int) -> Found:
+        """By their times, since the folder may have been out of reach for a while after the first start."""
+        existing = {name: stamp for name, stamp in found if max(stamp.modified, stamp.changed) < first_start}
+        with self._store.writing() as tx:
+            ledger.leave_alone(tx, sorted(existing.items()))
+            ledger.note_listed(tx)
+        if existing:
+            count = f"{len(existing)} file{'s were' if len(existing) > 1 else ' was'}"
+            log.warning(
+                "%s in the folder already and left alone; to take them, set `watch.existing: process`", count
+            )
+        return [file for file in found if file[0] not in existing]
+
+
+class _Sweep:
+    """A small folder is gone through at each poll; a large one takes as many polls as it needs."""
+
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._steps: Iterator[Found] = listing.whole()
+        self._credit = 0.0  # seconds of processor time
+
+    def finds_anything(self, poll: float) -> bool:
+        self._credit = min(self._credit, 0) + _SWEEP_SHARE * poll
+        while self._credit > 0:
+            began = time.thread_time()
+            found = next(self._steps, None)
+            self._credit -= time.thread_time() - began
+            if found is None:
+                self._steps = self._listing.whole()
+            if found != []:
+                return bool(found)
+        return False
+
+
+class _Glance:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._due = 0.0
+
+    def when_due(self) -> Found:
+        if time.monotonic() < self._due:
+            return []
+        began = time.thread_time()
+        changed = self._listing.changed_folders()
+        looked = time.thread_time()
+        found = self._listing.glance(changed)
+        rest = (looked - began) / _IDLE_GLANCE_SHARE + (time.thread_time() - looked) / _GLANCE_SHARE
+        self._due = time.monotonic() + rest
+        return found

@@ -1,0 +1,140 @@
+"""What the daemon asks of its worker process.
+
+An export is read once and stays in that process, so the bytes that were hashed are the bytes that are
+judged, and neither a large file nor a dead share can hurt the daemon. The daemon imports this module to
+name its functions, so the numerical code is imported inside them.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from daemon import numerics
+from daemon.exports import Stamp, read_bounded
+from daemon.worker.process import DiskError, WorkerKilledError
+from pipeline.export import Export
+from pipeline.recipe import Recipe
+from pipeline.result import Result, Source
+from pipeline.scan import ScanError
+
+if TYPE_CHECKING:
+    from pipeline.preview import Preview
+    from pipeline.stages import Maps
+
+
+@dataclass
+class _Held:
+    export: Export | None = None
+    maps: "Maps | None" = None
+
+
+_held = _Held()
+
+
+def _export() -> Export:
+    if _held.export is None:
+        raise WorkerKilledError("the worker process was replaced after it had read the file")
+    return _held.export
+
+
+def load(path: Path, name: str, settled: Stamp, max_pixels: int) -> str | Stamp | OSError:
+    """The file's SHA-256; or its new stamp, if it is no longer the one that settled; or why it is unreadable."""
+    _held.export = _held.maps = None
+    try:
+        if (stamp := Stamp.of(path.stat())) != settled:
+            return stamp
+        data = read_bounded(path, max_pixels)
+        # The length read counts for more than the size, which a share's client may have cached.
+        if (stamp := Stamp.of(path.stat())._replace(size=len(data))) != settled:
+            return stamp
+    except OSError as error:
+        return error
+    except ScanError as error:
+        if isinstance(error.__cause__, OSError):
+            return error.__cause__
+        raise
+    _held.export = Export.of(name, data)
+    return _held.export.source.sha256
+
+
+def starts_with(size: int, sha256: str) -> bool:
+    return hashlib.sha256(memoryview(_export().data)[:size]).hexdigest() == sha256
+
+
+def still_holds(path: Path, size: int, modified: int) -> bool:
+    try:
+        return Stamp.of(path.stat())[:2] == (size, modified)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True  # in doubt a copy, which is refused, and not a rename
+
+
+def save(target: Path, modified: int) -> None:
+    """Copy the export, whole or not at all, so that it is there after a power cut."""
+    data, partial = _export().data, target.with_name(".partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            os.utime(partial, ns=(modified, modified))
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise DiskError(f"cannot write the copy: {error.strerror}") from error
+
+
+def identify(recipe: Recipe, max_pixels: int) -> dict[str, str]:
+    from pipeline import analysis
+
+    return analysis.identify(_export(), recipe, max_pixels=max_pixels)
+
+
+def judge(
+    name: str, recipe: Recipe, max_pixels: int, saved: Sequence[tuple[Source, Path]] = ()
+) -> tuple[Result, dict[str, float]]:
+    """The result of the loaded export, or of a group's `saved` ones, and the seconds that each stage took."""
+    from pipeline.analysis import analyze
+
+    stages: dict[str, float] = {}
+    began = time.perf_counter()
+
+    def finished(stage: str) -> None:
+        stages[stage] = time.perf_counter() - began - sum(stages.values())
+
+    exports = [_restored(source, path, max_pixels) for source, path in saved] or [_export()]
+    analysis = analyze(exports, name, recipe, max_pixels=max_pixels, unattended=True, finished=finished)
+    _held.export, _held.maps = None, analysis.maps
+    return analysis.result, stages
+
+
+def picture() -> "Preview | None":
+    """Of the scan that was just judged, if it came as far as cleaning."""
+    from pipeline.preview import preview
+
+    maps, _held.maps = _held.maps, None
+    return preview(maps) if maps else None
+
+
+def warm_up(recipes: Sequence[Recipe], cache: Path | None) -> None:
+    if cache:
+        numerics.configure(cache=cache)
+    from daemon.worker.rehearsal import rehearse
+
+    for recipe in recipes:
+        rehearse(recipe)
+
+
+def _restored(source: Source, path: Path, max_pixels: int) -> Export:
+    export = Export.of(source.file, read_bounded(path, max_pixels))
+    if export.source != source:
+        raise ScanError(f"the copy of {source.file} in state_dir is damaged; run `surfwatch retry`")
+    return export
