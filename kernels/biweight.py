@@ -8,7 +8,7 @@ from numba import njit, prange
 from kernels.arrays import Array
 
 _REACH = 4.4478  # times the median absolute residual: three standard deviations, if they are normal
-_SETTLED = 1e-3  # of the reach
+_SETTLED = 5e-4  # the root mean square movement in a round, over the reach
 _MOST_ROUNDS = 30
 # Not quite zero, so that a fit exists even where every point in reach is an outlier.
 _LEAST_WEIGHT = 1e-9
@@ -16,11 +16,14 @@ _LEAST_WEIGHT = 1e-9
 
 def reweighted(heights: Array, fit: Callable[[Array | None], Array]) -> Array:
     """Call `fit` without weights, then with those that its residuals earn, until it stops moving."""
-    fitted = fit(None)
+    fitted, measured = fit(None), ~np.isnan(heights)
+    if not measured.any():
+        return fitted
     for _ in range(_MOST_ROUNDS):
         weights, reach = biweights(heights, fitted)
         earlier, fitted = fitted, fit(weights)
-        if not np.fmax.reduce(_distances(fitted, earlier, heights), None) > _SETTLED * reach:
+        moved = (fitted - earlier)[measured]
+        if moved @ moved <= len(moved) * (_SETTLED * reach) ** 2:
             break
     return fitted
 
@@ -33,10 +36,6 @@ def biweights(heights: Array, fitted: Array) -> tuple[Array, float]:
     reach = max(_REACH * measured[middle], 1e-150)
     _weigh(sizes.reshape(-1), reach)
     return sizes, reach
-
-
-def _distances(first: Array, second: Array, heights: Array) -> Array:
-    return np.abs(first - second, where=~np.isnan(heights), out=np.zeros_like(first))
 
 
 @njit(cache=True, parallel=True)

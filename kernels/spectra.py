@@ -63,7 +63,7 @@ def lay(heights: Array, moments: Moments, dx: float, dy: float) -> float:
     """Degrees from x towards y, at right angles to the direction that holds the most power."""
     _standardise(readable(heights), moments.mean, moments.rms, field := np.empty(heights.shape, np.float32))
     rows, columns = (fft.next_fast_len(n, real=True) for n in heights.shape)
-    down, across = _frequencies(field, rows, columns)
+    (down, across), coarse = _frequencies(field, rows, columns)
     field *= _hann(field.shape[0])[0][:, None]
     field *= _hann(field.shape[1])[0]
     power = _power(fft.rfft2(field, (rows, columns), workers=get_num_threads()))
@@ -76,15 +76,15 @@ def lay(heights: Array, moments: Moments, dx: float, dy: float) -> float:
     squared += np.square(across, out=across)
     power[squared > (side / 2 / max(dx, dy)) ** 2] = 0  # the corners would favour the diagonals
     log_squares = np.log2(squared.clip(1, out=squared), out=squared)
-    return _strongest(_by_ring_and_angle(power, log_squares, angles)) * 180 / _BINS
+    exact = _by_ring_and_angle(power[coarse], log_squares[coarse], angles[coarse]).sum(axis=0)
+    return _strongest(_by_ring_and_angle(power, log_squares, angles), exact) * 180 / _BINS
 
 
-def _strongest(sums: Array) -> int:
-    """The peak of the angular spectrum, from its parts in each ring."""
-    total = sums.sum(axis=0)
-    line = int(np.argmax(_blurred(total[None], np.array([_LINE]))))
+def _strongest(sums: Array, exact: Array) -> int:
+    """The peak of the angular spectrum, from its parts in each ring, and the part that was reassigned."""
+    line = int(np.argmax(_blurred(exact[None], np.array([_LINE]))))
     near = round(_LINE / pi * _BINS)
-    if total.take(range(line - near, line + near + 1), mode="wrap").sum() > total.sum() / 4:
+    if exact.take(range(line - near, line + near + 1), mode="wrap").sum() > sums.sum() / 4:
         return line  # regular grooves, whose direction is sharp however few they are
     # Each ring is blurred over the angle that it can resolve, or chance would decide among long waves.
     return int(np.argmax(_blurred(sums, 0.5 ** ((np.arange(_RINGS) + 0.5) / _RINGS_PER_OCTAVE))))
@@ -102,11 +102,12 @@ def _hann(count: int) -> Single:
     return np.array([np.sin(phase) ** 2, np.sin(2 * phase) / (2 * count)], np.float32)
 
 
-def _frequencies(field: Single, rows: int, columns: int) -> Single:
+def _frequencies(field: Single, rows: int, columns: int) -> tuple[Single, tuple[NDArray[np.intp], ...]]:
     """Down and across, in samples, for each sample of the field's spectrum when padded to this size.
 
     Near the origin the samples lie many degrees apart. There each is moved to the frequency that its power
-    comes from, which a transform under the window's derivative tells (the reassignment method).
+    comes from, which a transform under the window's derivative tells (the reassignment method). The
+    second result indexes those samples.
     """
     frequencies = np.empty((2, rows, columns // 2 + 1), np.float32)
     frequencies[0], frequencies[1] = fft.fftfreq(rows, 1 / rows)[:, None], np.arange(columns // 2 + 1)
@@ -119,9 +120,10 @@ def _frequencies(field: Single, rows: int, columns: int) -> Single:
     # As real pairs, so that the field need not be made complex.
     along, along_x = ((field @ waves.T.copy().view(np.float32)).view(np.complex64) for waves in across)
     plain = down[0] @ along + 1e-20
-    frequencies[0, i[:, None], j] -= rows * (down[1] @ along / plain).imag
-    frequencies[1, i[:, None], j] -= columns * (down[0] @ along_x / plain).imag
-    return frequencies
+    coarse = np.ix_(i, j)
+    frequencies[0][coarse] -= rows * (down[1] @ along / plain).imag
+    frequencies[1][coarse] -= columns * (down[0] @ along_x / plain).imag
+    return frequencies, coarse
 
 
 @njit(cache=True, parallel=True)

@@ -93,6 +93,11 @@ def test_the_robust_filter_copes_with_no_noise_at_all():
     np.testing.assert_allclose(filtered(heights, l="40 um", l_type="robust"), heights, atol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["gaussian", "robust"])
+def test_a_scan_without_data_stays_so(kind):
+    assert np.isnan(filtered(np.full((50, 50), np.nan), s="3 um", l="40 um", l_type=kind)).all()
+
+
 def test_a_robust_s_filter_removes_a_spike():
     heights = 0.01 * rough((40, 40), 0, 0)
     heights[20, 20] = 5

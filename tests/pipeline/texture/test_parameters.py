@@ -87,7 +87,7 @@ def test_a_slow_decay_is_followed_past_the_near_shifts(within):
     within("Str", found["Str"], 0.1, "0.02")
 
 
-@pytest.mark.parametrize("wavelength", [3, 15, 45])
+@pytest.mark.parametrize("wavelength", [3, 8, 13, 15, 17, 45])
 def test_direction_of_grooves(wavelength, within):
     x, y = grid((250, 310), 0.8, 1.1)
     errors = []
