@@ -91,6 +91,6 @@ def _refuse_zero_tail(data: bytes, kind: type, index: int, heights: Heights) -> 
     except Exception:
         reached = zeros > _MOST_STRUCTURAL_ZEROS
     else:
-        reached = np.count_nonzero((other != heights) & ~(np.isnan(other) & np.isnan(heights))) > 1
+        reached = int(np.count_nonzero((other != heights) & ~(np.isnan(other) & np.isnan(heights)))) > 1
     if reached:
         raise zero_tail("heights")

@@ -7,13 +7,12 @@ import numpy as np
 
 from pipeline.formats.errors import FormatError, incomplete
 from pipeline.formats.grid import on_grid
-from pipeline.formats.preamble import Preamble, read_preamble
+from pipeline.formats.preamble import Preamble, evenly_stepped, read_preamble
 from pipeline.formats.request import Request, height_step
-from pipeline.formats.text import Table, read_numbers, without_spare_column
+from pipeline.formats.text import Table, read_numbers, without_padding, without_spare_column
 from pipeline.scan import Header, Scan
 
 _MOST_LIST_COLUMNS = 12
-_LEAST_LABELS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,30 +27,22 @@ class Listed:
     z_unit: float | None
 
 
-def recognises(text: bytes) -> bool:
-    return read_preamble(text) is not None
-
-
 def read(text: bytes, request: Request) -> Scan:
     preamble, table = read_table(text, request)
     shape = preamble.shape or request.shape
     bare = without_spare_column(table, shape[1] if shape else None)
-    if preamble.titles() or (bare.shape[1] == 3 and not _states_a_matrix(preamble, shape)):
+    if preamble.titles or (bare.shape[1] == 3 and not _states_a_matrix(preamble, shape)):
         return _from_list(listed(preamble, table, request), preamble, request)
-    if shape is None and len(re.findall(r"[-+]?\d[\d.]*", preamble.last_line)) >= max(bare.shape[1] - 1, 8):
-        raise FormatError(
-            "the line above its heights is a damaged row or column labels; mend it, or give `input.shape`"
-        )
-    return _from_matrix(_unlabelled(_unpadded(bare, shape), shape), preamble, request)
+    return _from_matrix(_unlabelled(without_padding(bare, shape), shape), preamble, request)
 
 
 def read_table(text: bytes, request: Request) -> tuple[Preamble, Table]:
     preamble = read_preamble(text)
-    if preamble is None:
-        raise FormatError("the file holds no table of numbers")
     if preamble.shape:
         request.admit(*preamble.shape)
-    most = request.max_pixels * (preamble.fields if preamble.fields <= _MOST_LIST_COLUMNS else 2)
+    # A line of a list is one pixel. A matrix may have a label, a spare separator and a few blank lines.
+    pixels_a_line = 1 if preamble.fields <= _MOST_LIST_COLUMNS else preamble.fields - 2
+    most = (request.max_pixels // pixels_a_line + 10) * preamble.fields
     numbers = read_numbers(text, preamble.start, preamble.separator, most, request)
     if re.search(rb'(?m)^[ \t"]*[^#\s,;"]', text[numbers.end :]):  # only comments may follow
         raise numbers.stray_line()
@@ -60,7 +51,7 @@ def read_table(text: bytes, request: Request) -> tuple[Preamble, Table]:
 
 def listed(preamble: Preamble, table: Table, request: Request) -> Listed:
     table = _without_blank_lines(table)
-    titles = preamble.titles() or {axis: (place, None) for place, axis in enumerate("xyz")}
+    titles = preamble.titles or {axis: (place, None) for place, axis in enumerate("xyz")}
     if max(place for place, _ in titles.values()) >= table.shape[1]:
         raise FormatError(f"it has {table.shape[1]} columns, too few for x, y and z")
     (x, x_unit), (y, y_unit), (z, z_unit) = (titles[axis] for axis in "xyz")
@@ -118,31 +109,16 @@ def _without_blank_lines(table: Table) -> Table:
     return table[~np.isinf(table).all(axis=1)]
 
 
-def _unpadded(table: Table, shape: tuple[int, int] | None) -> Table:
-    """A spreadsheet writes blank rows and margins as empty fields, as some instruments write voids.
-
-    Empty rows and columns are padding if no other field is empty, or if the stated shape says so.
-    """
-    empty = np.isinf(table)
-    if table.shape == shape or not empty.any():
-        return table
-    filled = np.ix_(~empty.all(axis=1), ~empty.all(axis=0))
-    return table[filled] if table[filled].shape == shape or not empty[filled].any() else table
-
-
 def _unlabelled(table: Table, shape: tuple[int, int] | None) -> Table:
     """An evenly stepped first row or column beside an uneven one is coordinates, which are no heights."""
     if table.shape == shape or min(table.shape) < 2:
         return table
-    top, left = (int(_evenly_stepped(side[0]) and not _evenly_stepped(side[1])) for side in (table, table.T))
+    top, left = (
+        int(evenly_stepped(side[0, 1:]) and not evenly_stepped(side[1, 1:])) for side in (table, table.T)
+    )
     if (top or left) and shape is None:
         raise FormatError(
             f"its first {'row' if top else 'column'} looks like coordinates, not heights; "
             "give `input.shape` in the recipe, counting only the heights"
         )
     return table[top:, left:]
-
-
-def _evenly_stepped(line: Table) -> bool:
-    steps = np.diff(line[1:])
-    return line.size >= _LEAST_LABELS and bool(np.ptp(steps) < 0.01 * abs(steps[0]))

@@ -19,7 +19,7 @@ def read_points(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_P
         preamble, table = read_table(text, request)
         if len(table) > max_pixels:
             raise request.too_large(f"{len(table):,} points")
-        if not preamble.titles() and without_spare_column(table, 3).shape[1] != 3:
+        if not preamble.titles and without_spare_column(table, 3).shape[1] != 3:
             raise FormatError(f"it has {table.shape[1]} columns; give three, or a title row with x, y and z")
         cloud = listed(preamble, table, request)
         if cloud.x_unit is None or cloud.y_unit is None:

@@ -2,19 +2,24 @@
 
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
 
 from pipeline.formats.errors import FormatError
 from pipeline.formats.fields import decoded, length_unit, metres_in, number
-from pipeline.formats.text import header_lines, separator_in
+from pipeline.formats.text import Table, header_lines, separator_in
+from pipeline.units import plain_spelling
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _VOID = r"nan\(ind\)|no ?data|1\.#qnan|1\.#in[df]|#?n/a|\b(?:nan|bad|infinity|inf|na)\b"
 _NUMBERS_ONLY = re.compile(rf'(?i)(?:{_VOID}|[-+\d\s.,;"]|(?<=[\d.,])e)++'.encode())
 _FACT = re.compile(
-    r"(?P<key>[^=:：,;\t(\[]+)(?:[(\[](?P<unit>[^)\]]*)[)\]])?[\s\"]*[=:：,;\t][\s\"=,;]*(?P<value>.+)"  # noqa: RUF001
+    r'(?P<key>[^=:,;\t(\[]+)(?:[(\[](?P<unit>[^)\]]*)[)\]])?[\s"]*[=:,;\t][\s"=,;]*(?P<value>.+)'
 )
 _QUANTITY = re.compile(rf"(?i)({_NUMBER})[\s\",;]*(.*)")
-_TITLE = re.compile(r"(?i)(x|y|z|height)(?:[\s_/]*[(\[]?\s*([^\s)\]]*)\s*[)\]]?)")
+_TITLE = re.compile(r"(?i)(x|y|z|height)[\s_/]*+[(\[]?\s*+([^\s)\]]*+)\s*+[)\]]?")
+_LEAST_LABELS = 4
 _LONGEST_LINE = 500  # a longer one is no fact
 
 # Gwyddion writes the first three in the user's language.
@@ -37,7 +42,7 @@ _KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in 
 @dataclass(frozen=True)
 class Preamble:
     facts: dict[str, str]
-    last_line: str
+    titles: dict[str, tuple[int, float | None]]  # place and unit of the columns x, y and z; or empty
     start: int  # of the first line of numbers
     separator: bytes
     fields: int  # on that line, at most
@@ -64,42 +69,65 @@ class Preamble:
         unit = length_unit(found[2]) if found else None
         return number(found[1]) * unit if found and unit else None
 
-    def titles(self) -> dict[str, tuple[int, float | None]]:
-        """The place and unit of the columns headed x, y and z. Empty unless all three are there."""
-        line = self.last_line.lstrip("#% ")
-        names = re.split("[,;\t]", line) if re.search("[,;\t]", line) else re.split(r" +(?![ (\[/])", line)
-        found = {}
-        for place, name in enumerate(names):
-            if title := _TITLE.fullmatch(name.strip('" ')):
-                unit = length_unit(title[2])
-                if title[2] and unit is None and name.rstrip('" ').endswith((")", "]")):
-                    unit = (
-                        None
-                        if title[2].lower() in ("px", "pixel", "pixels")
-                        else metres_in(title[2], title[1])
-                    )
-                found.setdefault(title[1].lower().replace("height", "z"), (place, unit))
-        return found if len(found) == 3 else {}
 
-
-def read_preamble(text: bytes) -> Preamble | None:
-    """None if no line of numbers follows."""
+def read_preamble(text: bytes) -> Preamble:
     facts: dict[str, str] = {}
-    last_line, first_empty = "", None
+    names: list[str] = []
+    above, first_empty = None, None
     for line in header_lines(text):
         if not line[0].strip(b'\t ,;"'):
             # Separators alone: a row of voids, or a spreadsheet's blank line. The table's reader decides.
             first_empty = line.start() if first_empty is None else first_empty
-        elif _NUMBERS_ONLY.fullmatch(line[0]):
+        elif _NUMBERS_ONLY.fullmatch(line[0]) and line[0].strip(b'\t ,;"-'):
             separator = separator_in(line[0])
-            fields = line[0].count(separator) + 1 if separator else len(line[0].split())
-            if fields > 1:
+            if (fields := len(line[0].split(separator or None))) > 1:
                 start = line.start() if first_empty is None else first_empty
-                return Preamble(facts, last_line, start, separator, fields)
+                if above and _is_damaged_row(above[0].split(separator or None), fields):
+                    start = above.start()  # so that the table's reader refuses it, and names the fault
+                return Preamble(facts, _titles(names), start, separator, fields)
         else:
-            last_line, first_empty = decoded(line[0]), None
-            _gather(facts, last_line[:_LONGEST_LINE].strip('\t ,;"#%'))
-    return None
+            above, first_empty = line, None
+            written = plain_spelling(decoded(line[0][:_LONGEST_LINE]))
+            names = _column_names(written.lstrip("#% "), names)
+            _gather(facts, written.strip('\t ,;"#%'))
+    raise FormatError("the file is text in no known format, and has no lines that hold only numbers")
+
+
+def _is_damaged_row(cells: list[bytes], fields: int) -> bool:
+    """Mostly numbers, as wide as the table, and not a row of coordinates after a corner title."""
+    numbers = [number(cell.decode()) for cell in cells if re.fullmatch(rf"(?i) *{_NUMBER} *".encode(), cell)]
+    labels = len(numbers) == fields - 1 and evenly_stepped(np.array(numbers))
+    return len(cells) == fields and 2 * len(numbers) > fields and not labels
+
+
+def evenly_stepped(values: Table) -> bool:
+    """As coordinates are, and no row of a measured surface is."""
+    steps = np.diff(values)
+    return values.size >= _LEAST_LABELS and bool(np.ptp(steps) < 0.01 * abs(steps[0]))
+
+
+def _column_names(line: str, above: list[str]) -> list[str]:
+    """A row of units is joined to the row of names above it."""
+    cells = re.split("[,;\t]" if re.search("[,;\t]", line) else r"(?<=\w) ++(?![(\[/])|(?<=[)\]\"]) +", line)
+    units = [cell.strip('"()[]- ') for cell in cells]
+    if above and all(length_unit(unit) for unit in units if unit):
+        return [
+            f"{name} ({unit})" if unit else name for name, unit in zip_longest(above, units, fillvalue="")
+        ]
+    return [cell.strip('" ') for cell in cells]
+
+
+def _titles(names: list[str]) -> dict[str, tuple[int, float | None]]:
+    found: dict[str, tuple[int, str]] = {}
+    for place, name in enumerate(names):
+        title = _TITLE.fullmatch(name)
+        # What follows the letter must be a unit: in brackets, or a known length. `Zone` is not z.
+        if title and (not title[2] or name.endswith((")", "]")) or length_unit(title[2])):
+            unit = "" if title[2].lower() in ("px", "pixel", "pixels") else title[2]
+            found.setdefault(title[1].lower().replace("height", "z"), (place, unit))
+    if len(found) < 3:
+        return {}
+    return {axis: (place, metres_in(unit, axis)) for axis, (place, unit) in found.items()}
 
 
 def _gather(facts: dict[str, str], line: str) -> None:

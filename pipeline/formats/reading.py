@@ -31,7 +31,7 @@ class Format(Protocol):
 
 # A format with a magic number goes before those that have none. SDF comes in both kinds.
 _BINARY: tuple[Format, ...] = (zygo_dat, zygo_datx, x3p, wyko_opd, sur, gsf, sdf, sensofar_plux, sensofar_plu)
-_TEXT: tuple[Format, ...] = (zygo_text, wyko_asc, sdf, plain)
+_TEXT: tuple[Format, ...] = (zygo_text, wyko_asc, sdf)
 
 
 def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIXELS) -> Scan:
@@ -47,4 +47,5 @@ def read_scan(data: bytes, settings: InputSettings, *, max_pixels: int = MAX_PIX
             for reader in _TEXT:
                 if reader.recognises(text):
                     return reader.read(text, request)
+            return plain.read(text, request)
         return extra.read(data, request)

@@ -61,7 +61,7 @@ class Request:
     ) -> Scan:
         """Takes over `heights`. A pitch of 0 or None is one that the file does not state."""
         self.admit(*heights.shape)
-        heights = np.require(heights, np.float64, "CAW")
+        heights = np.require(heights, np.float64, ["C", "ALIGNED", "WRITEABLE"])
         if not _reach(heights) < _LARGEST:
             heights[np.isinf(heights)] = np.nan
             if math.isnan(reach := _reach(heights)):

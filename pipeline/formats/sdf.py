@@ -22,7 +22,7 @@ NAME = "SDF"
 _MAGIC = re.compile(rb"[abAB](ISO|BCR)-\d\.\d")
 _TYPES = ("u1", "<u2", "<u4", "<f4", "i1", "<i2", "<i4", "<f8")
 _SIZES_AT, _SCALES_BYTES = 42, 35
-_SIZE = re.compile(rb"(?im)^(\s*Num(Points|Profiles)\s*=\s*)(\d+)")
+_SIZE = re.compile(rb"(?im)^([ \t]*Num(Points|Profiles)\s*=\s*)(\d+)")
 
 
 def recognises(data: bytes) -> bool:

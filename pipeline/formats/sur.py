@@ -17,7 +17,7 @@ _HEADER_BYTES = 512
 _SURFACE = 2
 _SURFACE_WITH_IMAGES = (11, 13, 16)  # the heights come first
 _TYPES = {16: "<i2", 32: "<i4"}
-_MIRRORS = {0: np.s_[:], 1: np.s_[:], 2: np.s_[:, ::-1], 3: np.s_[::-1]}  # all but 0 also negate z
+_MIRRORS = {0: (), 1: (), 2: (1,), 3: (0,)}  # the axes that each inversion flips; all but 0 negate z
 
 
 def recognises(data: bytes) -> bool:
@@ -47,7 +47,7 @@ def read(data: bytes, request: Request) -> Scan:
         raw = np.frombuffer(_inflated(data, start, points * bits // 8), _TYPES[bits]).reshape(shape)
     else:
         raw = stored(data, start, _TYPES[bits], shape, is_void)
-    heights = scaled(raw[_MIRRORS[inversion]], (-1 if inversion else 1) * steps[2] * z_unit, is_void)
+    heights = scaled(np.flip(raw, _MIRRORS[inversion]), (-1 if inversion else 1) * steps[2] * z_unit, is_void)
     x, y = unpack("<2f", data, 466)
     header = Header(
         format=NAME,

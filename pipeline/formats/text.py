@@ -127,3 +127,15 @@ def without_spare_column(table: Table, columns: int | None) -> Table:
     """Lines may end in a spare separator."""
     spare = table.shape[1] != columns and np.isinf(table[:, -1]).all()
     return table[:, :-1] if spare else table
+
+
+def without_padding(table: Table, shape: tuple[int, int] | None) -> Table:
+    """A spreadsheet writes blank rows and margins as empty fields, as some instruments write voids.
+
+    Empty rows and columns are padding if no other field is empty, or if the stated shape says so.
+    """
+    empty = np.isinf(table)
+    if table.shape == shape or not empty.any():
+        return table
+    filled = np.ix_(~empty.all(axis=1), ~empty.all(axis=0))
+    return table[filled] if table[filled].shape == shape or not empty[filled].any() else table

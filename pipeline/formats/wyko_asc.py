@@ -8,11 +8,12 @@ from pipeline.formats.errors import FormatError, incomplete, not_heights
 from pipeline.formats.fields import label, number
 from pipeline.formats.grid import on_grid
 from pipeline.formats.request import Request
-from pipeline.formats.text import Numbers, Table, read_numbers, without_spare_column
+from pipeline.formats.text import Numbers, Table, read_numbers, without_padding, without_spare_column
 from pipeline.scan import Scan
 
 NAME = "Wyko asc"
-_MAGIC = re.compile(rb'"?Wyko ASCII Data File Format\W*(\d)\W+(\d)')
+_MAGIC = b"Wyko ASCII Data File Format"
+_FLAGS = re.compile(_MAGIC + rb'[\t,;" ]*([012])[\t,;" ]+([01])')
 _SIZE = re.compile(rb'\n"?([XY]) Size\W+(\d+)')
 _BLOCK = re.compile(
     rb'\n"?(?!Bad|BAD|bad|NaN|nan)(?P<name>[A-Za-z][\w ~]{0,40}?)"?(?P<separator>[\t,; ]) *"?(?P<kind>\d+)"?'
@@ -24,13 +25,15 @@ _HEADER_BYTES = 100_000
 def recognises(text: bytes) -> bool:
     """Exports exist with no first line and no sizes."""
     trimmed = re.search(rb'(?m)^"?(Wavelength|Pixel_size)\W+7\W+4\W', text[: _HEADER_BYTES // 10])
-    return bool(_MAGIC.match(text) or trimmed)
+    return bool(_MAGIC in text[:_HEADER_BYTES] or trimmed)
 
 
 def read(text: bytes, request: Request) -> Scan:
-    magic = _MAGIC.match(text)
-    listed, in_nanometres = (magic[1] != b"0", magic[2] == b"1") if magic else (False, False)
     head = b"\n" + text[:_HEADER_BYTES]
+    flags = _FLAGS.search(head)
+    if flags is None and _MAGIC in head:
+        raise incomplete("its first line does not give a known layout and unit")
+    listed, in_nanometres = (flags[1] != b"0", flags[2] == b"1") if flags else (False, False)
     sizes = dict(_SIZE.findall(head))
     shape = request.admit(int(sizes[b"Y"]), int(sizes[b"X"])) if len(sizes) == 2 else None
     array = next((block for block in _BLOCK.finditer(text) if _is_heights(block)), None)
@@ -68,6 +71,8 @@ def _columns(numbers: Numbers, shape: tuple[int, int] | None, listed: bool, requ
     if listed:
         x, y, z = table.T
         table = on_grid(x, y, z, request).values.T
+    elif shape:
+        table = without_padding(table, shape[::-1])
     if shape not in (None, table.shape[::-1]):
         raise incomplete(f"it holds {table.shape[1]} rows and {table.shape[0]} columns, not its stated size")
     return table

@@ -175,12 +175,11 @@ def _linked(archive: Archive, folder: str, root: Element, shape: tuple[int, int]
     # so it only settles whether a map that ends in zero was zipped before it was whole.
     if raw[-1, -1] == 0 and (md5 := link("MD5ChecksumPointData").lower()) and md5 != _md5(points):
         raise incomplete("its heights end in zeros and fail their MD5 checksum")
-    heights = np.require(raw, np.float64, "AW")
+    heights = np.require(raw, np.float64, ["ALIGNED", "WRITEABLE"])
     if link("ValidPointsLink"):
         bits = archive.read(folder + link("ValidPointsLink"), least=-(-count // 8), most=count // 8 + 8)
-        np.putmask(
-            heights, np.unpackbits(~np.frombuffer(bits, np.uint8), count=count, bitorder="little"), np.nan
-        )
+        voids = np.unpackbits(~np.frombuffer(bits, np.uint8), count=count, bitorder="little")
+        np.putmask(heights, voids.view(bool), np.nan)
     return heights
 
 

@@ -104,7 +104,7 @@ def test_hdf5_never_reads_another_file(way, tmp_path):
     ("storage", "cause"),
     [
         ({"shape": (60_000, 60_000), "chunks": (100, 100)}, "max_megapixels"),
-        ({"shape": (12, 17), "chunks": (5000, 5000), "maxshape": (None, None)}, "chunk has more"),
+        ({"shape": (12, 17), "chunks": (9000, 9000), "maxshape": (None, None)}, "chunk has more"),
         ({"shape": (12, 17), "fillvalue": 5}, "never written"),
     ],
 )

@@ -122,7 +122,9 @@ def test_row_and_column_labels_are_not_taken_for_heights():
         ("1,234;2.5\n3;4\n", "ambiguous"),
         ("1,234.5;2\n3;4\n", "line 1"),
         ("Unit: nm\nUnit: um\n1,2\n3,4\n", "twice"),
-        ("1x," + MATRIX.partition(",")[2], "damaged row"),
+        ("1x," + MATRIX.partition(",")[2], "line 1 .* '1x'"),
+        ("x,y,z\n0,0,#DIV/0!\n1,0,2\n", "line 2 .* '#DIV/0!'"),
+        ("x,y,z\n", "no lines"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_cause(text, cause):
@@ -174,3 +176,20 @@ def test_scattered_points_are_a_cloud_and_no_scan():
         read_points(data, InputSettings(), max_pixels=10)
     with pytest.raises(FormatError, match="17 columns"):
         read_points(MATRIX.encode(), InputSettings(height_unit="mm", lateral_unit="mm"))
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "x,y,z\nµm,[um],(micron)\n",
+        "X_um,Y/µm,Height [µm]\n",
+        "# x (um) y (um) z (um)\n",
+        "Lateral unit: um\nZ unit: um\n",
+    ],
+)
+def test_the_units_of_a_list_may_be_written_in_several_ways(titles):
+    assert_is_sample(read(builders.xyz_list(HEIGHTS, titles=titles)))
+
+
+def test_a_title_row_does_not_hide_the_unit_flag_of_a_wyko_export():
+    assert_is_sample(read(b"Part 7\n" + file("wyko asc gaps") + b"," * 11 + b"\n"))
