@@ -22,7 +22,7 @@ _BLOCK = 64  # lines that are worked on together, so that they stay in the proce
 
 
 def inverse_system(rows: Indices, columns: Indices, correlation: ByLag, nugget: float) -> Floats:
-    """The inverse of [[R + nugget I, 1], [1', 0]]: in Fortran order, and only its lower triangle."""
+    """The inverse of [[R + nugget I, 1], [1', 0]], in Fortran order."""
     count = len(rows)
     inverse = np.zeros((count + 1, count + 1), order="F")
     for part in _blocks(count):
@@ -38,7 +38,11 @@ def inverse_system(rows: Indices, columns: Indices, correlation: ByLag, nugget: 
     inverse[count, count] = 0
     border = blas.dsymv(1, inverse, np.ones(count + 1), lower=True)
     total, border[count] = border.sum(), -1
-    return blas.dsyr(-1 / total, border, a=inverse, lower=True, overwrite_a=True)
+    inverse = blas.dsyr(-1 / total, border, a=inverse, lower=True, overwrite_a=True)
+    for part in _blocks(count + 1):  # mirrored, so that a dropped point's row is read in one piece
+        inverse[part, part] = np.tril(inverse[part, part]) + np.tril(inverse[part, part], -1).T
+        inverse[: part.start, part] = inverse[part, : part.start].T
+    return inverse
 
 
 class System:
@@ -70,9 +74,7 @@ class System:
         """At least one point must stay."""
         if not len(points):
             return
-        rows = np.empty((len(points), len(self._inverse)))
-        for row, point in zip(rows, points, strict=True):
-            row[:point], row[point:] = self._inverse[point, :point], self._inverse[point:, point]
+        rows = self._inverse.T[points]
         for _, _, earlier in self._drops:
             rows -= earlier[:, points].T @ earlier
         factor = cholesky(rows[:, points], lower=True, check_finite=False)
@@ -118,13 +120,14 @@ def convolve(shape: tuple[int, ...], pixels: Indices, weights: Floats, spectrum:
     """The sum of one weighted kernel at each flat index, over the whole image."""
     rows, columns = shape
     width, height = 2 * (len(spectrum) - 1), spectrum.shape[1]
-    image = np.zeros(shape)
-    image.ravel()[pixels] = weights
-    half = np.empty((rows, len(spectrum)), complex)
+    image, half = np.empty(shape), np.empty((rows, len(spectrum)), complex)
+    row, column = np.divmod(pixels, columns)
     # One axis at a time, so that the rows of padding are never transformed.
     with fft.set_workers(get_num_threads()):
         for part in _blocks(rows):
-            half[part] = fft.rfft(image[part], width)
+            lines, here = np.zeros((part.stop - part.start, width)), (part.start <= row) & (row < part.stop)
+            lines[row[here] - part.start, column[here]] = weights[here]
+            half[part] = fft.rfft(lines)
         for part in _blocks(len(spectrum)):
             full = fft.fft(half[:, part].T, height)
             full *= spectrum[part]

@@ -24,7 +24,7 @@ def fences(values: Floats, *, floor: float = 0.0) -> tuple[float, float]:
     # Two single selections are vectorised in NumPy; np.quantile's multiple one is ten times slower.
     work.partition(count // 4)
     first = float(work[count // 4])
-    work.partition(count - 1 - count // 4)
+    work[count // 4 :].partition(count - 1 - 2 * (count // 4))
     third = float(work[count - 1 - count // 4])
     margin = max(1.5 * (1 + 0.1 * math.log(count / 10)) * (third - first), floor)
     return first - margin, third + margin

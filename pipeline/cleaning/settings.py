@@ -29,6 +29,15 @@ _Angle = Annotated[
 ]
 
 
+class NestedSettings(Settings):
+    """A further kernel of the same family and angle."""
+
+    share: Share
+    """Its variance, as a share of the first kernel's."""
+    length: Length
+    length_across: Length | None = None
+
+
 class KernelSettings(Settings):
     """A name alone fixes the family; with a `length` the whole kernel is frozen, up to its variance."""
 
@@ -41,10 +50,12 @@ class KernelSettings(Settings):
     """The direction of the lay, from the x axis (columns) towards the y axis (rows)."""
     nugget: Share = 0.001
     """The variance of uncorrelated noise, as a share of the kernel's."""
+    nested: tuple[NestedSettings, ...] = Field(default=(), max_length=64)
+    """For `local`: kernels that are added to this one, for texture on several scales."""
 
     @model_validator(mode="after")
     def _frozen_whole(self) -> Self:
-        for key in ("length_across", "angle", "nugget"):
+        for key in ("length_across", "angle", "nugget", "nested"):
             if self.length is None and key in self.model_fields_set:
                 raise error_at(f"`{key}` needs `length`; give both, or leave both to each scan", key)
         if self.angle and self.length_across is None:
@@ -110,4 +121,6 @@ class CleaningSettings(Settings):
                 raise error_at(
                     f"`{key}` is for {' and '.join(methods)}, not {self.method}; leave it out", key
                 )
+        if self.kernel and self.kernel.nested and self.method != "local":
+            raise error_at(f"`nested` is for local, not {self.method}; leave it out", "kernel", "nested")
         return self

@@ -21,7 +21,7 @@ from pipeline.scan import Heights, Mask
 
 CACHE_BYTES = 450_000_000  # three kernels for 4000 points on 1000 x 1000 pixels
 
-_EXACT = 1e-8  # of the heights' spread
+_EXACT = 1e-7  # of the heights' spread
 _REFINEMENTS = 3
 _SCREENINGS = 8
 _NEAREST = 64  # training points that count towards a pixel's standard deviation
@@ -44,7 +44,7 @@ def _inverse(layout: Layout, kernel: Kernel) -> Floats:
 
 
 def _spectrum(layout: Layout, kernel: Kernel) -> Floats:
-    x, y = kernel.reach(0.1 * _EXACT * min(1, kernel.nugget))  # weights can be as large as 1 / nugget
+    x, y = kernel.reach(_EXACT * min(1, kernel.nugget))  # weights can be as large as 1 / nugget
     reach = math.ceil(y / layout.dy), math.ceil(x / layout.dx)
     return kernel_spectrum(layout.shape, partial(_at_lags, layout, kernel), reach)
 
