@@ -10,7 +10,7 @@ _PLACEHOLDER = re.compile(r"(\{[^{}]*\}|\*)")
 
 @lru_cache(maxsize=256)
 def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """`CU_{lot}_{serial}*`: a field or `*` stands for any text, and letter case does not matter."""
+    """`CU_{lot}_{serial}_*`: a field or `*` stands for any text, and letter case does not matter."""
     pieces = _PLACEHOLDER.split(pattern)
     fields = [piece[1:-1] for piece in pieces[1::2] if piece != "*"]
     if not fields or len(set(fields)) < len(fields) or not set(fields) <= set(FIELDS):
@@ -31,5 +31,6 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 def fields_in(file: str, pattern: str) -> dict[str, str] | None:
     """None if the name, with or without its extension, does not fit the pattern."""
     path, compiled = PurePosixPath(file), compile_pattern(pattern)
-    found = compiled.fullmatch(path.stem) or compiled.fullmatch(path.name)
+    # A field at the end of the pattern never takes in the extension.
+    found = compiled.fullmatch(path.stem) or (not pattern.endswith("}") and compiled.fullmatch(path.name))
     return found.groupdict() if found else None

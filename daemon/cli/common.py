@@ -25,6 +25,12 @@ RecipeOption = Annotated[
     str | None, typer.Option("--recipe", "-r", help="Use this recipe, whatever the files are called.")
 ]
 FilesArgument = Annotated[list[Path], typer.Argument(metavar="FILE...", help="The instrument's exports.")]
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", "-j", min=1, help="Parts to work on at once; one a core if left out.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster with this scheduler.")
+]
 
 
 def select(config: Path | None, recipe: str | None) -> "Selection":

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daemon.config.loading import load
+from daemon.config.settings import Config, WatchSettings
 from daemon.errors import UsageError
 from daemon.worker.settings import WorkerSettings
 from pipeline.recipe import DEFAULT_NAME, Recipe, matching
@@ -11,8 +12,7 @@ from pipeline.recipe import DEFAULT_NAME, Recipe, matching
 
 @dataclass(frozen=True)
 class Selection:
-    recipes: dict[str, Recipe]
-    worker: WorkerSettings
+    config: Config
     forced: str | None = None
 
     @classmethod
@@ -20,11 +20,20 @@ class Selection:
         if config_file is None:
             if recipe is not None:
                 raise UsageError("--recipe needs --config, the file that holds the recipe")
-            return cls({DEFAULT_NAME: Recipe()}, WorkerSettings(), DEFAULT_NAME)
+            watch = WatchSettings(path=Path())
+            return cls(Config.model_construct(watch=watch, recipes={DEFAULT_NAME: Recipe()}), DEFAULT_NAME)
         config = load(config_file)
         if recipe is not None and recipe not in config.recipes:
             raise UsageError(f"{config_file} has no recipe '{recipe}'; it has {', '.join(config.recipes)}")
-        return cls(config.recipes, config.worker, recipe)
+        return cls(config, recipe)
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        return self.config.recipes
+
+    @property
+    def worker(self) -> WorkerSettings:
+        return self.config.worker
 
     def name_for(self, file: str) -> str | None:
         return self.forced or matching(self.recipes, file)

@@ -1,0 +1,1 @@
+"""Many exports at once, without the daemon or its state."""

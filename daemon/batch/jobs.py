@@ -1,0 +1,86 @@
+"""From the files and folders of a command line to one job for each part."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from daemon.config.selection import Selection
+from daemon.config.settings import Config
+from daemon.errors import UsageError
+from daemon.exports import read_bounded
+from daemon.intake.groups import key_of
+from daemon.watching.rules import Rules
+from daemon.worker.process import Worker, WorkerError
+from pipeline.export import Export
+from pipeline.recipe import Recipe
+from pipeline.scan import ScanError
+
+
+class Named(NamedTuple):
+    name: str  # as the result gives it: below the folder that was named, with forward slashes
+    path: Path
+
+
+@dataclass(frozen=True)
+class Job:
+    files: tuple[Named, ...]
+    name: str | None  # of the recipe; None when none matches
+    recipe: Recipe | None
+    fault: str | None = None  # why the part is invalid, if that is known already
+
+
+def find(paths: Iterable[Path], config: Config) -> Iterator[Named]:
+    """A folder stands for the files in and below it that the daemon would take."""
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: there is no such file or folder")
+        if not path.is_dir():
+            yield Named(path.name, path)
+            continue
+        watch = config.watch.model_copy(update={"path": path, "subfolders": True})
+        rules = Rules(config.model_copy(update={"watch": watch}))
+        for folder, subfolders, files in os.walk(path, onerror=_unlistable):
+            below = Path(folder).relative_to(path)
+            subfolders[:] = sorted(
+                name for name in subfolders if rules.takes_folder((below / name).as_posix())
+            )
+            for name in sorted(filter(rules.takes_file, files)):
+                yield Named((below / name).as_posix(), Path(folder, name))
+
+
+def _unlistable(error: OSError) -> None:
+    raise UsageError(f"{error.filename}: cannot list the folder: {error.strerror}")
+
+
+def plan(files: Iterable[Named], selection: Selection) -> list[Job]:
+    """In the order of the files. A group takes the place of its last file, as it does in the daemon."""
+    jobs: list[Job] = []
+    groups: dict[tuple[str, str], list[Named]] = {}
+    with closing(Worker(selection.worker)) as worker:  # which starts only if a recipe has a group
+        for file in files:
+            name = selection.name_for(file.name)
+            recipe = None if name is None else selection.recipes[name]
+            if name is None or recipe is None or recipe.group is None:
+                jobs.append(Job((file,), name, recipe))
+                continue
+            try:
+                key = name, key_of(worker.call(_identify, file, recipe, selection.worker.max_pixels))
+            except (ScanError, WorkerError) as error:
+                jobs.append(Job((file,), name, recipe, str(error)))
+                continue
+            groups.setdefault(key, []).append(file)
+            if len(groups[key]) == recipe.group.size:
+                jobs.append(Job(tuple(groups.pop(key)), name, recipe))
+    for (name, _), members in groups.items():
+        fault = f"the part has only {len(members)} of the files that the recipe's `group` asks for"
+        jobs.append(Job(tuple(members), name, selection.recipes[name], fault))
+    return jobs
+
+
+def _identify(file: Named, recipe: Recipe, max_pixels: int) -> dict[str, str]:
+    from pipeline.analysis import identify
+
+    return identify(Export.of(file.name, read_bounded(file.path, max_pixels)), recipe, max_pixels=max_pixels)

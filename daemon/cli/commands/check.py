@@ -1,0 +1,17 @@
+"""`surfwatch check`."""
+
+import typer
+
+from daemon.cli.common import ConfigArgument, visible
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+
+
+def check(config: ConfigArgument) -> None:
+    """Validate the YAML, and say what each recipe will do and how many false alarms to expect."""
+    from daemon.config.description import describe
+    from daemon.config.loading import load
+
+    typer.echo(visible("\n".join([f"{config} is valid.", *describe(load(config))])))

@@ -1,0 +1,84 @@
+"""`surfwatch demo`."""
+
+import itertools
+import queue
+import signal
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.common import visible, write_file
+from daemon.errors import UserError
+
+if TYPE_CHECKING:
+    from daemon.service import Service
+
+Heard = queue.SimpleQueue[tuple[str, dict]]
+_FILES_KEPT = 100
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)
+
+
+def demo(
+    scans: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many scans.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The page's port; 9470 if it is free.")
+    ] = None,
+) -> None:
+    """Run the daemon with its own broker and a simulated line that drifts and has a scratched part."""
+    from daemon import demo as story
+    from daemon.mqtt.embedded import embedded_broker, free_port
+    from daemon.mqtt.subscriber import subscription
+    from daemon.service import Service
+    from pipeline.formats.x3p import write_x3p
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    heard: Heard = queue.SimpleQueue()
+    with ExitStack() as running, suppress(KeyboardInterrupt):
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="surfwatch-demo-")))
+        broker = free_port()
+        running.enter_context(embedded_broker(broker))
+        running.enter_context(subscription(broker, lambda topic, message: heard.put((topic, message))))
+        service = running.enter_context(Service(story.set_up(folder, broker=broker, page=port)))
+        typer.echo(f"The page is at {service.url}")
+        typer.echo(f"The broker is at 127.0.0.1:{broker}, and the config, which you can edit, is in {folder}")
+        typer.echo("All scans are simulated. The very first start compiles the kernels. Ctrl-C stops.\n")
+        while not service.status().ready:
+            _show(heard, service, seconds=0.05)
+        written: list[Path] = []
+        for number in itertools.islice(itertools.count(1), scans):
+            name, scan = story.export(number)
+            written.append(folder / "inbox" / name)
+            write_file(written[-1], write_x3p(scan))
+            while name not in _show(heard, service, seconds=0.02):
+                pass
+            _show(heard, service, seconds=story.pause_after(number))
+            if len(written) > _FILES_KEPT:
+                written.pop(0).unlink(missing_ok=True)
+
+
+def _show(heard: Heard, service: "Service", *, seconds: float) -> list[str]:
+    """Prints what the subscriber hears for this long, and returns the files whose results came."""
+    from daemon.cli.showing import headline, values
+    from pipeline.result import Result
+
+    if not service.status().healthy:
+        raise UserError("the demo's daemon has stopped working; its log is above")
+    files, end = [], time.monotonic() + seconds
+    with suppress(queue.Empty):
+        while True:
+            topic, message = heard.get(timeout=max(0, end - time.monotonic()))
+            if topic.endswith("/results"):
+                result = Result.model_validate(message)
+                typer.echo("   ".join([headline(result), values(result), *map(visible, result.reasons)]))
+                files.append(result.file)
+            elif "/alarms/" in topic:
+                text = f"{message['id']} is {message['state']}: {message['message']}"
+                typer.echo(f"{typer.style('ALARM    ', fg='red', bold=True)} {visible(text)}")
+    return files
