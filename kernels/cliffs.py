@@ -14,55 +14,72 @@ from kernels.groups import Flags, Groups, Indices, box
 Slopes = NDArray[np.float32]
 
 _SEEN, _OPEN = 1, 2
+_HIGH = np.float32(np.inf)
 
 
-@njit(inline="always")
+@njit(forceinline=True)
 def _ordered(a: float, b: float) -> tuple[float, float]:
     return (a if a < b else b), (b if a < b else a)
 
 
-@njit(inline="always")
-def _present(value: float, stand_in: float) -> tuple[float, float]:
-    """Missing values count as high and low in turn, which leaves the median among the others."""
-    finite = abs(value) < np.float32(np.inf)
-    return (value if finite else stand_in), (stand_in if finite else -stand_in)
+@njit(forceinline=True)
+def _present(value: float, stand_ins: tuple[float, float]) -> tuple[float, tuple[float, float]]:
+    this, following = stand_ins
+    missing = np.isnan(value)
+    return this if missing else value, (following if missing else this, -following if missing else following)
 
 
-@njit(inline="always")
-def _median(a: float, b: float, c: float, d: float, e: float) -> float:
-    a, stand_in = _present(np.float32(a), np.float32(np.inf))
-    b, stand_in = _present(np.float32(b), stand_in)
-    c, stand_in = _present(np.float32(c), stand_in)
-    d, stand_in = _present(np.float32(d), stand_in)
-    e, stand_in = _present(np.float32(e), stand_in)
+@njit(forceinline=True)
+def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
+    """Of those that are not NaN, joined by `usual` if they are even in number. It has no branch."""
+    odd = np.isnan(a) ^ np.isnan(b) ^ np.isnan(c) ^ np.isnan(d) ^ np.isnan(e)
+    # The other missing values count as high and low in turn.
+    stand_ins = np.float32(usual) if odd else _HIGH, _HIGH if odd else -_HIGH
+    a, stand_ins = _present(np.float32(a), stand_ins)
+    b, stand_ins = _present(np.float32(b), stand_ins)
+    c, stand_ins = _present(np.float32(c), stand_ins)
+    d, stand_ins = _present(np.float32(d), stand_ins)
+    e, stand_ins = _present(np.float32(e), stand_ins)
     a, b = _ordered(a, b)
     c, d = _ordered(c, d)
     low, high = _ordered(_ordered(a, c)[1], _ordered(b, d)[0])
     return _ordered(low, _ordered(high, e)[0])[1]
 
 
+@njit(forceinline=True)
+def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
+    none = np.isnan(a) & np.isnan(b) & np.isnan(c) & np.isnan(d) & np.isnan(e)
+    median = _median(a, b, c, d, e, usual)
+    return np.float32(np.nan) if none else median
+
+
 @njit(cache=True, parallel=True)
-def median_slopes(heights: Array) -> Slopes:
+def median_slopes(heights: Array, per_row: float, per_column: float) -> Slopes:
     """The step to the next row [0] and column [1]: the median down five rows, then along five columns.
 
-    Infinite where none of those 25 steps was measured. The outer three rows and columns must be NaN.
+    The scan's tilt settles ties, and stands in where nothing was measured. The outer three rows and columns
+    must be NaN.
     """
     rows, columns = heights.shape
     slopes = np.empty((2, rows, columns), np.float32)
     for row in prange(rows):
-        medians = np.full((2, columns + 4), np.inf, np.float32)
+        medians = np.full((2, columns + 4), np.nan, np.float32)
         if 2 <= row < rows - 3:
             a, b, c = heights[row - 2], heights[row - 1], heights[row]
             d, e, f = heights[row + 1], heights[row + 2], heights[row + 3]
             for i in range(columns):
-                medians[0, i + 2] = _median(b[i] - a[i], c[i] - b[i], d[i] - c[i], e[i] - d[i], f[i] - e[i])
+                medians[0, i + 2] = _median_step(
+                    b[i] - a[i], c[i] - b[i], d[i] - c[i], e[i] - d[i], f[i] - e[i], per_row
+                )
             for i in range(columns - 1):
                 j = i + 1
-                medians[1, i + 2] = _median(a[j] - a[i], b[j] - b[i], c[j] - c[i], d[j] - d[i], e[j] - e[i])
+                medians[1, i + 2] = _median_step(
+                    a[j] - a[i], b[j] - b[i], c[j] - c[i], d[j] - d[i], e[j] - e[i], per_column
+                )
         for axis in range(2):
-            m, out = medians[axis], slopes[axis, row]
+            m, out, usual = medians[axis], slopes[axis, row], per_column if axis else per_row
             for i in range(columns):
-                out[i] = _median(m[i], m[i + 1], m[i + 2], m[i + 3], m[i + 4])
+                out[i] = _median(m[i], m[i + 1], m[i + 2], m[i + 3], m[i + 4], usual)
     return slopes
 
 

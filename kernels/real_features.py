@@ -89,7 +89,9 @@ def _extended(
 
 
 @njit(cache=True)
-def _skirted(heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, noise: float) -> Flags:
+def _skirted(
+    heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, noise: float
+) -> Flags:
     real = np.zeros(len(pixels), np.bool_)
     order, starts = _patches(heights, width, index, pixels, residuals, 0.0)
     for patch in range(len(starts) - 1):

@@ -22,12 +22,18 @@ PRIOR = 6.0  # the trained variance weighs as much as this many pixels of a rim
 ROUGH = 2.5  # a rim with this many times the trained variance is tried for a feature
 # Lengths of a feature across and along its direction, in pixels: a pit, a bend, a scratch or step.
 FEATURES = ((4.0, 4.0), (2.5, 8.0), (2.5, 40.0))
+JAGGED = 1e-5  # a feature's own nugget, as a share of its variance
 
 _RAYS = 16
+_HEADINGS = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
 _MOST = 400  # pixels of a rim
 _WINDOW = 2 * REACH + 1
 _CHUNKS = 64
 _RING = tuple((r, c) for r in range(-2, 3) for c in range(-2, 3) if 0 < r * r + c * c <= 5)
+
+
+# A Cauchy kernel v / (1 + a x² + b x y + c y²), as (v, a, b, c).
+Feature = tuple[float, float, float, float]
 
 
 class Prediction(NamedTuple):
@@ -84,7 +90,7 @@ def _predict_some(
     taken = np.full((_WINDOW, _WINDOW), -1, np.int64)
     places = np.empty((2, _MOST + LONGEST**2), np.intp)  # of the rim, then of the group
     values, weights, cross = np.empty(_MOST), np.empty(_MOST), np.empty(_MOST)
-    storage = np.empty((2, (_MOST + 5) * _MOST))
+    storage = np.empty((_MOST + 5) * _MOST)
     for group in range(len(starts) - 1):
         first, size = starts[group], starts[group + 1] - starts[group]
         n, row, column = _gather(known, pixels[first : first + size], taken, group, places)
@@ -101,27 +107,14 @@ def _predict_some(
             values[i] -= level
             low, high, spread = min(low, values[i]), max(high, values[i]), spread + values[i] ** 2 / n
 
-        factor, spare = (
-            storage[0, : (n + 5) * n].reshape(n + 5, n),
-            storage[1, : (n + 5) * n].reshape(n + 5, n),
-        )
-        feature = (0.0, 0.0, 0.0, 0.0)
-        offset, precision, variance, deviance = _condition(table, feature, places, values, factor)
+        factor, feature = storage[: (n + 5) * n].reshape(n + 5, n), (0.0, 0.0, 0.0, 0.0)
+        offset, precision, variance = _condition(table, feature, places, values, factor)
         rough = variance > ROUGH
         if rough:
-            cos, sin = _direction(known, row, column, places, n, per_row, per_column)
-            for width, length in FEATURES:
-                a, b = 1 / width**2, 1 / length**2
-                shape = (
-                    2 * spread,
-                    a * cos**2 + b * sin**2,
-                    2 * (a - b) * cos * sin,
-                    a * sin**2 + b * cos**2,
-                )
-                fit = _condition(table, shape, places, values, spare)
-                if fit[3] < deviance:
-                    offset, precision, variance, deviance = fit
-                    feature, factor, spare = shape, spare, factor
+            angle = _direction(known, row, column, places, n, per_row, per_column)
+            plain = _deviance(factor, precision, variance)
+            feature = _likeliest_feature(table, 2 * spread, angle, plain, places, values, factor)
+            offset, precision, variance = _condition(table, feature, places, values, factor)
 
         for i in range(n):
             weights[i] = factor[n, i] - offset * factor[n + 1, i]
@@ -140,7 +133,7 @@ def _predict_some(
             mean[first + target] = height + level + per_row * down + per_column * across
             deviation[first + target] = np.nan
             if wanted:
-                share = _unexplained(factor, cross, table[LAGS, LAGS] + feature[0], precision)
+                share = _unexplained(factor, cross, table[LAGS, LAGS] + (1 + JAGGED) * feature[0], precision)
                 deviation[first + target] = math.sqrt(variance * share)
 
 
@@ -166,14 +159,13 @@ def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Ind
             down, across = places[0, i] + step[0], places[1, i] + step[1]
             if n < _MOST - 3 * _RAYS and not np.isnan(known[row + down, column + across]):
                 n = _take(down, across, taken, mark, places, n)
-    if len(group) < 12 and n >= 14:
+    if n >= max(12, 2.5 * len(group)):
         return n, row, column
     beyond = 3 + max(bottom - top, right - left) // 4
-    for ray in range(_RAYS):
-        sin, cos = math.sin(2 * math.pi * ray / _RAYS), math.cos(2 * math.pi * ray / _RAYS)
+    for heading in _HEADINGS:
         met = distance = 0
         while met < 3 and distance <= REACH:
-            down, across = round(distance * sin), round(distance * cos)
+            down, across = round(distance * heading.imag), round(distance * heading.real)
             if not (0 <= row + down < rows and 0 <= column + across < columns):
                 break
             distance += 1
@@ -195,9 +187,9 @@ def _take(down: int, across: int, taken: Indices, mark: int, places: Indices, n:
 
 @njit(inline="always")
 def _covariances(
-    table: Array, feature: tuple[float, ...], places: Indices, n: int, down: int, across: int, out: Array
+    table: Array, feature: Feature, places: Indices, n: int, down: int, across: int, out: Array
 ) -> None:
-    """Between one place and the first n. A feature is a Cauchy kernel: its variance and quadratic form."""
+    """Between one place and the first n."""
     for i in range(n):
         out[i] = table[np.uintp(places[0, i] - down + LAGS), np.uintp(places[1, i] - across + LAGS)]
     if feature[0]:
@@ -208,9 +200,9 @@ def _covariances(
 
 @njit(cache=True, fastmath=REORDER, error_model="numpy")
 def _condition(
-    table: Array, feature: tuple[float, ...], places: Indices, values: Array, factor: Array
-) -> tuple[float, float, float, float]:
-    """The rim's mean, that mean's precision, the local variance and minus twice the log likelihood.
+    table: Array, feature: Feature, places: Indices, values: Array, factor: Array
+) -> tuple[float, float, float]:
+    """The rim's mean, that mean's precision, and its variance as a multiple of the kernel's.
 
     `factor` becomes the Cholesky factor, with its diagonal inverted; below it are the whitened values,
     the whitened ones, and three rows of zeros that let rows be taken four at a time.
@@ -218,9 +210,10 @@ def _condition(
     n = factor.shape[1]
     for i in range(n):
         _covariances(table, feature, places, i + 1, places[0, i], places[1, i], factor[i])
+        factor[i, i] += JAGGED * feature[0]
         factor[n, i], factor[n + 1, i] = values[i], 1.0
         factor[n + 2, i] = factor[n + 3, i] = factor[n + 4, i] = 0.0
-    least, deviance = 1e-13 * factor[0, 0], 0.0
+    least = 1e-13 * factor[0, 0]
     for j in range(n):
         scale = 0.0
         for quad in range((n + 5 - j) // 4):
@@ -239,7 +232,6 @@ def _condition(
             factor[i + 2, j] = (factor[i + 2, j] - c) * scale
             factor[i + 3, j] = (factor[i + 3, j] - d) * scale
         factor[j, j] = scale
-        deviance -= 2 * math.log(scale)
     precision = product = misfit = 0.0
     for i in range(n):
         precision += factor[n + 1, i] ** 2
@@ -247,8 +239,33 @@ def _condition(
     offset = product / precision
     for i in range(n):
         misfit += (factor[n, i] - offset * factor[n + 1, i]) ** 2
-    variance = (PRIOR + misfit) / (PRIOR + n - 1)
-    return offset, precision, variance, deviance + math.log(precision) + (PRIOR + n - 1) * math.log(variance)
+    return offset, precision, (PRIOR + misfit) / (PRIOR + n - 1)
+
+
+@njit(cache=True)
+def _likeliest_feature(
+    table: Array, size: float, angle: float, to_beat: float, places: Indices, values: Array, factor: Array
+) -> Feature:
+    """Of variance `size`, and steepest at `angle`; or none, if no deviance is below `to_beat`."""
+    cos, sin, best = math.cos(angle), math.sin(angle), (0.0, 0.0, 0.0, 0.0)
+    for width, length in FEATURES:
+        a, b = 1 / width**2, 1 / length**2
+        feature = (size, a * cos**2 + b * sin**2, 2 * (a - b) * cos * sin, a * sin**2 + b * cos**2)
+        _, precision, variance = _condition(table, feature, places, values, factor)
+        deviance = _deviance(factor, precision, variance)
+        if deviance < to_beat:
+            best, to_beat = feature, deviance
+    return best
+
+
+@njit(cache=True)
+def _deviance(factor: Array, precision: float, variance: float) -> float:
+    """Minus twice the rim's restricted log likelihood, up to a constant."""
+    n = factor.shape[1]
+    deviance = math.log(precision) + (PRIOR + n - 1) * math.log(variance)
+    for i in range(n):
+        deviance -= 2 * math.log(factor[i, i])
+    return deviance
 
 
 @njit(cache=True, fastmath=REORDER, error_model="numpy")
@@ -269,8 +286,8 @@ def _unexplained(factor: Array, cross: Array, prior: float, precision: float) ->
 @njit(cache=True)
 def _direction(
     known: Array, row: int, column: int, places: Indices, n: int, per_row: float, per_column: float
-) -> tuple[float, float]:
-    """Cosine and sine of the direction in which the rim is steepest, from its structure tensor."""
+) -> float:
+    """The direction in which the rim is steepest, from its structure tensor."""
     difference = product = 0.0
     for i in range(n):
         r, c = row + places[0, i], column + places[1, i]
@@ -279,5 +296,4 @@ def _direction(
             x, y = (falling + rising) / 2 - per_column, (falling - rising) / 2 - per_row
             difference += x * x - y * y
             product += 2 * x * y
-    angle = math.atan2(product, difference) / 2
-    return math.cos(angle), math.sin(angle)
+    return math.atan2(product, difference) / 2

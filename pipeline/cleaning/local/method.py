@@ -3,15 +3,16 @@
 import numpy as np
 from scipy import ndimage
 
-from kernels.groups import pieces
+from kernels.groups import Groups, pieces
 from kernels.rim_kriging import BORDER
 from pipeline.cleaning.local.fitting import train
-from pipeline.cleaning.local.sample import draw
+from pipeline.cleaning.local.model import Model
+from pipeline.cleaning.local.sample import Sample, draw
 from pipeline.cleaning.local.spikes import Screen, remove_spikes
 from pipeline.cleaning.record import Cleaned, untouched, voids_of
 from pipeline.cleaning.settings import CleaningSettings
 from pipeline.cleaning.wide_voids import out_of_reach
-from pipeline.scan import Mask, Scan
+from pipeline.scan import Heights, Mask, Scan, ScanError
 
 DEEPEST = 20  # a void is filled if none of it is more rows and columns than this from a measured pixel
 
@@ -24,25 +25,37 @@ def clean_local(
     missing = np.isnan(scan.heights)
     if missing.all():
         return untouched(scan, inside)
-    sample = draw(scan.heights, settings.training)
-    screen = Screen.of(sample)
-    suspects = screen.suspects(sample.heights)
-    known = sample.heights.copy()
-    known.ravel()[suspects.pixels] = np.nan
-    model = train(sample, known, scan.dx, scan.dy, settings.kernel)
+    sample, screen, suspects, known, model = _trained(scan, settings)
     gaps = np.zeros(known.shape, bool)
     gaps.ravel()[remove_spikes(sample, known, screen, suspects, model)] = True
+    del sample, screen  # 16 bytes a pixel
     voids, spikes = voids_of(scan, inside), gaps[_SCAN].copy()
     gaps[_SCAN] |= voids & ~_too_wide(missing, voids)
     groups = pieces(gaps)
     filled = model.predict(known, groups, deviation=deviation, bounded=True)
     known.ravel()[groups.pixels] = filled.mean
-    deviations = None
+    heights, deviations = known[_SCAN].copy(), None
     if deviation:
-        deviations = np.full(known.shape, np.nan)
-        deviations.ravel()[groups.pixels] = filled.deviation
-        deviations = deviations[_SCAN].copy()
-    return Cleaned(known[_SCAN].copy(), voids, spikes, model.family, deviations)
+        known.fill(np.nan)
+        known.ravel()[groups.pixels] = filled.deviation
+        deviations = known[_SCAN].copy()
+    return Cleaned(heights, voids, spikes, model.family, deviations)
+
+
+def trained_model(scan: Scan, settings: CleaningSettings) -> Model:
+    """The model with which `clean_local` cleans this scan."""
+    if np.isnan(scan.heights).all():
+        raise ScanError("no pixel was measured, so there is nothing to train on")
+    return _trained(scan, settings)[-1]
+
+
+def _trained(scan: Scan, settings: CleaningSettings) -> tuple[Sample, Screen, Groups, Heights, Model]:
+    sample = draw(scan.heights, settings.training)
+    screen = Screen.of(sample)
+    suspects = screen.suspects(sample.heights)
+    known = sample.heights.copy()
+    known.ravel()[suspects.pixels] = np.nan
+    return sample, screen, suspects, known, train(sample, known, scan.dx, scan.dy, settings.kernel)
 
 
 def _too_wide(missing: Mask, voids: Mask) -> Mask:

@@ -1,5 +1,6 @@
 """The training points of one scan, and robust statistics of the height differences that start at them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from pipeline.cleaning.training import sample_pixels, training_pixels
 from pipeline.scan import Heights
 
 _FEWEST = 1500  # measured training points; a variance is then known to about 5 %
+_FINEST = 1e-12  # metres; no instrument resolves less
 _KEPT = 0.85  # of the differences count towards a spread; the largest belong to spikes, defects and steps
 
 
@@ -26,6 +28,9 @@ class Sample:
     @property
     def width(self) -> int:
         return self.heights.shape[1]
+
+    def thinned(self, most: int) -> Indices:
+        return self.pixels[:: math.ceil(len(self.pixels) / most)]
 
     def steps(self, offsets: ArrayLike) -> Array:
         """The rise from each training point (columns) to the pixel at each flat offset (rows)."""
@@ -47,7 +52,7 @@ class Sample:
     @cached_property
     def resolution(self) -> float:
         """The step in which the heights are quantised if it is coarse, else that of 32-bit numbers."""
-        rounding = max(2.0**-23 * float(np.abs(self.heights.ravel()[self.pixels]).max()), 1e-15)
+        rounding = max(2.0**-23 * float(np.median(np.abs(self.heights.ravel()[self.pixels]))), _FINEST)
         bends = np.sort(np.abs(self.bends[~np.isnan(self.bends)]))
         if len(bends) == 0:
             return rounding

@@ -34,12 +34,16 @@ class Screen:
 
     @classmethod
     def of(cls, sample: Sample) -> "Screen":
-        slopes = median_slopes(sample.heights)
+        slopes = median_slopes(sample.heights, *sample.tilt)
         unexplained = sample.steps([sample.width, 1]) - slopes.reshape(2, -1)[:, sample.pixels]
-        cliff = max(CLIFF * float(robust_spread(unexplained).max()), 1.5 * sample.resolution)
-        # With hardly a pair of neighbours, nothing says how high a cliff is.
-        enough = np.isfinite(unexplained).sum() >= _FEWEST_STEPS
-        seeds = corners(sample.heights, slopes, cliff) if enough else np.empty(0, np.intp)
+        sizes = np.abs(unexplained[~np.isnan(unexplained)])
+        if len(sizes) < _FEWEST_STEPS:  # nothing says how high a cliff is
+            return cls(slopes, np.inf, np.empty(0, np.intp), 0)
+        least = CLIFF * float(robust_spread(unexplained).max())
+        # A step as common as one in twenty is the texture's own, even if most of the scan is smoother.
+        common = 1.3 * float(np.quantile(sizes, 0.95))
+        cliff = max(least, min(common, 5 * least), 1.5 * sample.resolution)
+        seeds = corners(sample.heights, slopes, cliff)
         return cls(slopes, cliff, seeds, min(MOST_PIXELS, max(1, len(sample.pixels) // 8)))
 
     def suspects(self, heights: Heights, factor: float = 1) -> Groups:
