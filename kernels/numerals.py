@@ -18,7 +18,7 @@ _WORDS = b"infinity|nan(ind)|no data|nodata|1.#qnan|1.#ind|1.#inf|#n/a|n/a|nan|b
 _VOID_WORDS = np.frombuffer(_WORDS.replace(b"|", b"\0"), np.uint8)
 
 # These allocate nothing, and counting references to `text` in each call would take most of their time.
-_kernel = njit(cache=True, forceinline=True, _nrt=False)
+_kernel = njit(cache=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @_kernel

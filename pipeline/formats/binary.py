@@ -46,9 +46,11 @@ def stored(data: bytes, offset: int, dtype: DTypeLike, shape: tuple[int, int], i
 
 
 def scaled(raw: Raw, step: float, is_void: IsVoid) -> Heights:
-    heights = raw.astype(np.float64, order="C")
+    """Takes over `raw` if it is writable float64."""
+    voids = is_void(raw)
+    heights = np.require(raw, np.float64, ["C", "ALIGNED", "WRITEABLE"])
     heights *= height_step(step)
-    np.copyto(heights, np.nan, where=is_void(raw))
+    np.copyto(heights, np.nan, where=voids)
     return heights
 
 
