@@ -10,7 +10,8 @@ Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 LONGEST = 48  # side of a piece's box
-_COST = 6000  # a factorisation takes the cube of the rim's length; this much is allowed for each pixel
+_FEW = 12  # pixels that are always cheap enough
+_COST = 4000  # a factorisation takes the cube of the rim's length; this much is allowed for each pixel
 
 
 class Groups(NamedTuple):
@@ -71,7 +72,7 @@ def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indic
         ends[0], waiting = end, 1
         while waiting:
             first, end = starts[count], ends[waiting - 1]
-            middle = _halve(pixels, first, end, state, width) if end - first > 8 else end
+            middle = _halve(pixels, first, end, state, width) if end - first > 1 else end
             if middle < end:
                 ends[waiting] = middle
                 waiting += 1
@@ -86,16 +87,17 @@ def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indic
 def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], width: int) -> int:
     """Sort a piece into the two halves of its box and return where they meet, or `end` if it can stay whole."""
     top, bottom, left, right = box(pixels[first:end], width)
-    rim = 0
-    for i in range(first, end):
-        for step in (-width, -1, 1, width):
-            rim += state[pixels[i] + step] == 0
-    if max(bottom - top, right - left) < LONGEST and float(rim) ** 3 <= _COST * (end - first):
-        return end
+    if max(bottom - top, right - left) < LONGEST:
+        rim = 0.0
+        for i in range(first, end):
+            for step in (-width, -1, 1, width):
+                rim += state[pixels[i] + step] == 0
+        if end - first <= _FEW or rim**3 <= _COST * (end - first):
+            return end
     by_row, middle = bottom - top > right - left, first
     for i in range(first, end):
-        row, column = divmod(pixels[i], width)
-        if 2 * row <= top + bottom if by_row else 2 * column <= left + right:
-            pixels[i], pixels[middle] = pixels[middle], pixels[i]
-            middle += 1
+        pixel = pixels[i]
+        row, column = divmod(pixel, width)
+        pixels[i], pixels[middle] = pixels[middle], pixel
+        middle += 2 * row <= top + bottom if by_row else 2 * column <= left + right
     return middle

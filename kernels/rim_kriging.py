@@ -15,19 +15,19 @@ from kernels.arrays import REORDER, Array
 from kernels.groups import LONGEST, Groups, Indices
 
 BORDER = 3  # rows and columns of NaN that the heights must have on every side
-REACH = 40  # of the search for known pixels, from a group's centre
-LAGS = 2 * REACH + 1  # a covariance table goes this far each way
+LAGS = 80  # a covariance table that goes this far each way serves any of `pieces`
 
 PRIOR = 6.0  # the trained variance weighs as much as this many pixels of a rim
 ROUGH = 2.5  # a rim with this many times the trained variance is tried for a feature
 # Lengths of a feature across and along its direction, in pixels: a pit, a bend, a scratch or step.
 FEATURES = ((4.0, 4.0), (2.5, 8.0), (2.5, 40.0))
+BOWL = 3.0  # the bottom of a pit may lie this many times as deep as its rim
+HIDDEN = 0.05  # of a feature's height is unknown for each pixel, up to four, from the rim
 JAGGED = 1e-5  # a feature's own nugget, as a share of its variance
 
 _RAYS = 16
 _HEADINGS = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
 _MOST = 400  # pixels of a rim
-_WINDOW = 2 * REACH + 1
 _CHUNKS = 64
 _RING = tuple((r, c) for r in range(-2, 3) for c in range(-2, 3) if 0 < r * r + c * c <= 5)
 
@@ -44,14 +44,15 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    known: Array, groups: Groups, table: Array, tilt: tuple[float, float], *, deviation: bool, bounded: bool
+    known: Array, groups: Groups, table: Array, tilt: tuple[float, float], *, deviation: bool, filling: bool
 ) -> Prediction:
     """`known` is NaN where it is not to be used; a group's own pixels never are.
 
     `table` is the covariance by lag, with the nugget at its centre, and `tilt` the rise per row and column.
-    At a feature, a `bounded` mean stays within the heights of the rim.
+    Rims are sought up to half the table's longest lag from a group's centre; two rings must fit in that.
+    For `filling`, the mean at a feature cannot overshoot, and its deviation allows for what the gap hides.
     """
-    return Prediction(*_predict(known, *groups, table, *tilt, deviation, bounded))
+    return Prediction(*_predict(known, *groups, table, *tilt, deviation, filling))
 
 
 @njit(cache=True, parallel=True)
@@ -63,14 +64,14 @@ def _predict(
     per_row: float,
     per_column: float,
     wanted: bool,
-    bounded: bool,
+    filling: bool,
 ) -> tuple[Array, Array]:
     mean, deviation = np.empty(len(pixels)), np.empty(len(pixels))
     count = len(starts) - 1
     chunks = min(_CHUNKS, 1 + count // 64)
     for chunk in prange(chunks):
         some = starts[count * chunk // chunks : count * (chunk + 1) // chunks + 1]
-        _predict_some(known, pixels, some, table, per_row, per_column, wanted, bounded, mean, deviation)
+        _predict_some(known, pixels, some, table, per_row, per_column, wanted, filling, mean, deviation)
     return mean, deviation
 
 
@@ -83,11 +84,12 @@ def _predict_some(
     per_row: float,
     per_column: float,
     wanted: bool,
-    bounded: bool,
+    filling: bool,
     mean: Array,
     deviation: Array,
 ) -> None:
-    taken = np.full((_WINDOW, _WINDOW), -1, np.int64)
+    lags = len(table) // 2
+    taken = np.full((lags + 1, lags + 1), -1, np.int64)
     places = np.empty((2, _MOST + LONGEST**2), np.intp)  # of the rim, then of the group
     values, weights, cross = np.empty(_MOST), np.empty(_MOST), np.empty(_MOST)
     storage = np.empty((_MOST + 5) * _MOST)
@@ -102,15 +104,17 @@ def _predict_some(
             down, across = places[0, i], places[1, i]
             values[i] = known[row + down, column + across] - per_row * down - per_column * across
             level += values[i] / n
-        low = high = spread = 0.0
+        spread = 0.0
         for i in range(n):
             values[i] -= level
-            low, high, spread = min(low, values[i]), max(high, values[i]), spread + values[i] ** 2 / n
+            spread += values[i] ** 2 / n
 
         factor, feature = storage[: (n + 5) * n].reshape(n + 5, n), (0.0, 0.0, 0.0, 0.0)
         offset, precision, variance = _condition(table, feature, places, values, factor)
-        rough = variance > ROUGH
-        if rough:
+        low, high, at_feature = -np.inf, np.inf, variance > ROUGH
+        if at_feature and filling:
+            low, high = _bounds(places, values, n, size)
+        if at_feature:
             angle = _direction(known, row, column, places, n, per_row, per_column)
             plain = _deviance(factor, precision, variance)
             feature = _likeliest_feature(table, 2 * spread, angle, plain, places, values, factor)
@@ -128,13 +132,12 @@ def _predict_some(
             height = offset
             for i in range(n):
                 height += cross[i] * weights[i]
-            if bounded and rough:
-                height = min(max(height, low), high)
-            mean[first + target] = height + level + per_row * down + per_column * across
+            mean[first + target] = min(max(height, low), high) + level + per_row * down + per_column * across
             deviation[first + target] = np.nan
             if wanted:
-                share = _unexplained(factor, cross, table[LAGS, LAGS] + (1 + JAGGED) * feature[0], precision)
-                deviation[first + target] = math.sqrt(variance * share)
+                share = _unexplained(factor, cross, table[lags, lags] + (1 + JAGGED) * feature[0], precision)
+                hidden = feature[0] * _hidden(places, n, down, across) ** 2 if filling and at_feature else 0.0
+                deviation[first + target] = math.sqrt(variance * share + hidden)
 
 
 @njit(cache=True, error_model="numpy")
@@ -143,7 +146,7 @@ def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Ind
 
     Returns the rim's size and the group's centre, from which `places` are counted.
     """
-    rows, columns = known.shape
+    (rows, columns), reach = known.shape, len(taken) // 2
     top, bottom, left, right = rows, 0, columns, 0
     for i in range(len(group)):
         row, column = places[0, _MOST + i], places[1, _MOST + i] = divmod(group[i], columns)
@@ -152,7 +155,7 @@ def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Ind
     for i in range(_MOST, _MOST + len(group)):
         places[0, i] -= row
         places[1, i] -= column
-        taken[places[0, i] + REACH, places[1, i] + REACH] = mark
+        taken[places[0, i] + reach, places[1, i] + reach] = mark
     n = 0
     for i in range(_MOST, _MOST + len(group)):
         for step in _RING:
@@ -164,7 +167,7 @@ def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Ind
     beyond = 3 + max(bottom - top, right - left) // 4
     for heading in _HEADINGS:
         met = distance = 0
-        while met < 3 and distance <= REACH:
+        while met < 3 and distance <= reach:
             down, across = round(distance * heading.imag), round(distance * heading.real)
             if not (0 <= row + down < rows and 0 <= column + across < columns):
                 break
@@ -179,8 +182,9 @@ def _gather(known: Array, group: Indices, taken: Indices, mark: int, places: Ind
 
 @njit(inline="always")
 def _take(down: int, across: int, taken: Indices, mark: int, places: Indices, n: int) -> int:
-    new = taken[down + REACH, across + REACH] != mark
-    taken[down + REACH, across + REACH] = mark
+    reach = len(taken) // 2
+    new = taken[down + reach, across + reach] != mark
+    taken[down + reach, across + reach] = mark
     places[0, n], places[1, n] = down, across
     return n + new
 
@@ -190,8 +194,9 @@ def _covariances(
     table: Array, feature: Feature, places: Indices, n: int, down: int, across: int, out: Array
 ) -> None:
     """Between one place and the first n."""
+    lags = len(table) // 2
     for i in range(n):
-        out[i] = table[np.uintp(places[0, i] - down + LAGS), np.uintp(places[1, i] - across + LAGS)]
+        out[i] = table[np.uintp(places[0, i] - down + lags), np.uintp(places[1, i] - across + lags)]
     if feature[0]:
         for i in range(n):
             y, x = float(places[0, i] - down), float(places[1, i] - across)
@@ -281,6 +286,28 @@ def _unexplained(factor: Array, cross: Array, prior: float, precision: float) ->
         explained += cross[i] ** 2
         of_the_mean -= cross[i] * factor[n + 1, i]
     return max(prior - explained + of_the_mean**2 / precision, 1e-13 * prior)
+
+
+@njit(cache=True)
+def _bounds(places: Indices, values: Array, n: int, size: int) -> tuple[float, float]:
+    """The range of the rim's `values`, whose mean is zero; wider if the gap is a pit's bottom or a peak's top."""
+    low = high = 0.0
+    sunken = raised = True
+    for i in range(n):
+        low, high = min(low, values[i]), max(high, values[i])
+        for j in range(_MOST, _MOST + size):
+            if abs(places[0, i] - places[0, j]) + abs(places[1, i] - places[1, j]) == 1:
+                sunken, raised = sunken and values[i] < 0, raised and values[i] > 0
+    return low * (BOWL if sunken else 1), high * (BOWL if raised else 1)
+
+
+@njit(cache=True)
+def _hidden(places: Indices, n: int, down: int, across: int) -> float:
+    """A smooth fill takes a step that lies inside a void for a ramp. This share of the feature allows for it."""
+    nearest = 16
+    for i in range(n):
+        nearest = min(nearest, (places[0, i] - down) ** 2 + (places[1, i] - across) ** 2)
+    return HIDDEN * math.sqrt(nearest)
 
 
 @njit(cache=True)

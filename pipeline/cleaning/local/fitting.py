@@ -49,7 +49,7 @@ def _fitted(family: str, variograms: Variograms, pitch: float) -> tuple[tuple[Te
     lengths = pitch * np.array([(length * stretch, length) for length in _LENGTHS for stretch in _STRETCHES])
     along, across = Kernel(family, 1, 1, 0, variograms.lay).scaled(variograms.x, variograms.y)
     distances = np.sqrt(np.tensordot(lengths**-2, [along**2, across**2], 1))
-    design = np.vstack([variograms.expected(correlation(family, distances)), variograms.coefficients[:, 0]]).T
+    design = np.vstack([correlation(family, distances) @ variograms.mixing, variograms.of_noise]).T
     design *= (variograms.weights / variograms.variances)[:, None]
     norms = np.linalg.norm(design, axis=0) + np.finfo(float).tiny
     *variances, noise = optimize.nnls(design / norms, variograms.weights, maxiter=10_000)[0] / norms
@@ -69,8 +69,8 @@ def _scaled(settings: KernelSettings, variograms: Variograms) -> tuple[tuple[Ter
     ]
     covariances = sum(share * kernel.at(variograms.x, variograms.y) for share, kernel in terms)
     noise = max(settings.nugget, _LEAST_NUGGET)
-    expected = variograms.expected(np.asarray(covariances)) + noise * variograms.coefficients[:, 0]
-    weights = variograms.weights / np.hypot(variograms.x[:, 1], variograms.y[:, 1]) ** 2
+    expected = covariances @ variograms.mixing + noise * variograms.of_noise
+    weights = variograms.weights / variograms.spans**2
     variance = (
         math.exp(weights @ np.log(variograms.variances / expected) / weights.sum()) if weights.any() else 0
     )

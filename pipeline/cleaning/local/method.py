@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from kernels.groups import Groups, pieces
+from kernels.groups import pieces
 from kernels.rim_kriging import BORDER
 from pipeline.cleaning.local.fitting import train
 from pipeline.cleaning.local.model import Model
@@ -25,14 +25,14 @@ def clean_local(
     missing = np.isnan(scan.heights)
     if missing.all():
         return untouched(scan, inside)
-    sample, screen, suspects, known, model = _trained(scan, settings)
+    sample, screen, known, model = _trained(scan, settings)
     gaps = np.zeros(known.shape, bool)
-    gaps.ravel()[remove_spikes(sample, known, screen, suspects, model)] = True
+    gaps.ravel()[remove_spikes(sample, known, screen, model)] = True
     del sample, screen  # 16 bytes a pixel
     voids, spikes = voids_of(scan, inside), gaps[_SCAN].copy()
     gaps[_SCAN] |= voids & ~_too_wide(missing, voids)
     groups = pieces(gaps)
-    filled = model.predict(known, groups, deviation=deviation, bounded=True)
+    filled = model.predict(known, groups, deviation=deviation, filling=True)
     known.ravel()[groups.pixels] = filled.mean
     heights, deviations = known[_SCAN].copy(), None
     if deviation:
@@ -49,13 +49,12 @@ def trained_model(scan: Scan, settings: CleaningSettings) -> Model:
     return _trained(scan, settings)[-1]
 
 
-def _trained(scan: Scan, settings: CleaningSettings) -> tuple[Sample, Screen, Groups, Heights, Model]:
+def _trained(scan: Scan, settings: CleaningSettings) -> tuple[Sample, Screen, Heights, Model]:
     sample = draw(scan.heights, settings.training)
     screen = Screen.of(sample)
-    suspects = screen.suspects(sample.heights)
     known = sample.heights.copy()
-    known.ravel()[suspects.pixels] = np.nan
-    return sample, screen, suspects, known, train(sample, known, scan.dx, scan.dy, settings.kernel)
+    known.ravel()[screen.suspects.pixels] = np.nan
+    return sample, screen, known, train(sample, known, scan.dx, scan.dy, settings.kernel)
 
 
 def _too_wide(missing: Mask, voids: Mask) -> Mask:

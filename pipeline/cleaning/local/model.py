@@ -28,7 +28,7 @@ class Model:
     dx: float
     dy: float
     tilt: tuple[float, float]  # the rise per row and per column, which is no part of the process
-    lags: int = LAGS  # in pixels; beyond them the covariance is taken to be zero
+    lags: int = LAGS  # how far the covariance is tabulated, in pixels
 
     @property
     def family(self) -> str:
@@ -67,14 +67,14 @@ class Model:
         return block | {"nugget": share(noise)} | ({"nested": nested} if nested else {})
 
     def predict(
-        self, known: Heights, groups: Groups, *, deviation: bool, bounded: bool = False
+        self, known: Heights, groups: Groups, *, deviation: bool, filling: bool = False
     ) -> Prediction:
         return rim_kriging.predict(
-            readable(known), groups, self._table, self.tilt, deviation=deviation, bounded=bounded
+            readable(known), groups, self._table, self.tilt, deviation=deviation, filling=filling
         )
 
     @cached_property
     def _table(self) -> Array:
         down, across = np.ogrid[: self.lags + 1, -self.lags : self.lags + 1]
         half = self.covariance(across * self.dx, down * self.dy)
-        return np.pad(np.vstack([half[:0:-1, ::-1], half]), LAGS - self.lags)
+        return np.vstack([half[:0:-1, ::-1], half])

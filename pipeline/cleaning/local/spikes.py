@@ -29,8 +29,8 @@ class Screen:
 
     slopes: Slopes
     cliff: float
-    seeds: Indices
     most: int
+    suspects: Groups
 
     @classmethod
     def of(cls, sample: Sample) -> "Screen":
@@ -38,23 +38,27 @@ class Screen:
         unexplained = sample.steps([sample.width, 1]) - slopes.reshape(2, -1)[:, sample.pixels]
         sizes = np.abs(unexplained[~np.isnan(unexplained)])
         if len(sizes) < _FEWEST_STEPS:  # nothing says how high a cliff is
-            return cls(slopes, np.inf, np.empty(0, np.intp), 0)
+            return cls(slopes, np.inf, 0, Groups(np.empty(0, np.intp), np.zeros(1, np.intp)))
         least = CLIFF * float(robust_spread(unexplained).max())
         # A step as common as one in twenty is the texture's own, even if most of the scan is smoother.
         common = 1.3 * float(np.quantile(sizes, 0.95))
         cliff = max(least, min(common, 5 * least), 1.5 * sample.resolution)
         seeds = corners(sample.heights, slopes, cliff)
-        return cls(slopes, cliff, seeds, min(MOST_PIXELS, max(1, len(sample.pixels) // 8)))
+        most = min(MOST_PIXELS, max(1, len(sample.pixels) // 8))  # on a tiny scan, spikes are still the few
+        return cls(slopes, cliff, most, enclosed(sample.heights, slopes, seeds, cliff, most, LONGEST))
 
-    def suspects(self, heights: Heights, factor: float = 1) -> Groups:
-        return enclosed(readable(heights), self.slopes, self.seeds, factor * self.cliff, self.most, LONGEST)
+    def within(self, earlier: Groups, heights: Heights, factor: float) -> Groups:
+        """The suspects for a higher cliff. Each starts where an `earlier` one did."""
+        seeds = earlier.pixels[earlier.starts[:-1]]
+        return enclosed(readable(heights), self.slopes, seeds, factor * self.cliff, self.most, LONGEST)
 
 
-def remove_spikes(sample: Sample, known: Heights, screen: Screen, suspects: Groups, model: Model) -> Indices:
-    """`known` comes with NaN at the screen's first suspects, and is left with NaN at the returned spikes."""
+def remove_spikes(sample: Sample, known: Heights, screen: Screen, model: Model) -> Indices:
+    """`known` comes with NaN at the screen's suspects, and is left with NaN at the returned spikes."""
+    suspects = screen.suspects
     found = [_confirm(sample.heights, known, suspects, model)]
     for factor in _HIGHER_CLIFFS:
-        suspects = screen.suspects(known, factor)
+        suspects = screen.within(suspects, known, factor)
         if not len(suspects.pixels):
             break
         known.ravel()[suspects.pixels] = np.nan

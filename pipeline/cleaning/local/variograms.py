@@ -1,11 +1,13 @@
-"""Robust variograms of the first, second and fourth order, from differences that start at the training points.
+"""Robust variograms of several orders, from differences that start at the training points.
 
-The first order is Matheron's. On a smooth surface it shows little but slope, and the higher orders show
-the curvature and the noise on which a fill depends.
+The first order is Matheron's. On a smooth surface it shows little but slope; the higher orders show the
+curvature and the noise on which a fill depends.
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,75 +16,120 @@ from kernels.groups import Indices
 from pipeline.cleaning.local.sample import Sample, robust_spread
 from pipeline.scan import Heights
 
+Lag = tuple[int, int]  # rows, columns
+Difference = tuple[Lag, ...]  # a first difference is taken along each of these lags in turn
+
 _DISTANCES = (1, 2, 3, 5, 8, 13)
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _KNIGHTS = ((1, 2), (2, 1), (1, -2), (2, -1))
-_ANCHORS = 2000
-_WEIGHTS = {1: 0.5, 2: 1.0, 4: 1.0}  # of each order; form and waviness disturb the first most
 _SHORT = 3  # the longest lag of the fourth order
-_MULTIPLES = np.arange(5)
+# Differences along single lines cannot tell noise from a texture that is smooth across them.
+_MIXED = tuple(
+    times * (a, b) for a, b in (_DIRECTIONS[:2], _DIRECTIONS[2:], ((0, 2), (2, 0))) for times in (1, 2)
+)
+_ANCHORS = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Variograms:
-    """One entry for each order and lag."""
+    """One variance for each kind of difference."""
 
-    x: Array  # the lag's multiples from 0 to 4, in metres
+    x: Array  # the lags, in metres, on whose covariances they depend
     y: Array
-    coefficients: Array  # of the covariances at those multiples, in the variance of the difference
+    mixing: Array  # from the covariances at those lags (rows) to the variances (columns)
+    spans: Array  # each difference's longest lag, in pixels
     variances: Array  # as measured
     weights: Array
     lay: float  # in degrees from x towards y
 
-    def expected(self, covariances: Array) -> Array:
-        """The variances that follow from covariances at `x` and `y`; leading axes are kept."""
-        return np.einsum("...ij,ij->...i", covariances, self.coefficients)
+    @property
+    def of_noise(self) -> Array:
+        """The variances that a unit nugget would give."""
+        return ((self.x == 0) & (self.y == 0)) @ self.mixing
 
 
 def measure(sample: Sample, known: Heights, dx: float, dy: float) -> Variograms:
     lay = _lay(sample, dx, dy)
-    lags = _lags(lay, dx, dy)
-    anchors = sample.thinned(_ANCHORS)
-    columns, flat = anchors % sample.width, known.ravel()
-
-    def along(some: Indices, multiple: int) -> Array:
-        down, across = multiple * some.T[:, :, None]
-        # Beyond the first and last row the index is clipped, onto the border's NaN.
-        values = flat.take(anchors + (down * sample.width + across), mode="clip")
-        values[(columns < -across) | (columns >= sample.width - across)] = np.nan
-        return values - (down * sample.tilt[0] + across * sample.tilt[1])
-
-    short = lags[: np.count_nonzero(np.abs(lags).max(axis=1) <= _SHORT)]
-    here, ahead = flat[anchors], along(lags, 1)
-    second = ahead + along(lags, -1) - 2 * here
-    fourth = along(short, 2) + along(short, -2) - 2 * here - 4 * second[: len(short)]
-    differences = np.vstack([ahead - here, second, fourth])
-    orders = np.repeat(list(_WEIGHTS), [len(lags), len(lags), len(short)])
-    down, across = np.vstack([lags, lags, short]).T[:, :, None] * _MULTIPLES
-    coefficients = np.array([_coefficients(order) for order in orders])
-    least = coefficients[:, 0] * sample.resolution**2 / 12
-    measured = np.isfinite(differences).mean(axis=1)
-    weights = np.array([_WEIGHTS[order] for order in orders]) * np.sqrt(measured)
-    variances = np.maximum(robust_spread(differences) ** 2, least)
-    return Variograms(across * dx, down * dy, coefficients, variances, weights, lay)
-
-
-def _coefficients(order: int) -> list[int]:
-    return [(-1) ** k * math.comb(2 * order, order + k) * (2 if k else 1) for k in range(len(_MULTIPLES))]
-
-
-def _lags(lay: float, dx: float, dy: float) -> Indices:
-    """Rows and columns, shortest first: a star, and a line along the lay."""
     heading = np.array([math.sin(math.radians(lay)) / dy, math.cos(math.radians(lay)) / dx])
-    star = np.multiply.outer(_DISTANCES, [*_DIRECTIONS, heading / np.abs(heading).max()]).reshape(-1, 2)
-    lags = {max((r, c), (-r, -c)) for r, c in np.rint(star).astype(int).tolist()} | set(_KNIGHTS)
-    return np.array(sorted(lags, key=lambda lag: (max(map(abs, lag)), lag)))
+    along = np.rint(np.outer(_DISTANCES, heading / np.abs(heading).max())).astype(int)
+    plan = _plan(frozenset(_forwards(lag) for lag in along.tolist()))
+
+    anchors = sample.thinned(_ANCHORS)
+    down, across = plan.offsets.T[:, :, None]
+    # Beyond the first and last row the index is clipped, onto the border's NaN.
+    values = known.ravel().take(anchors + (down * sample.width + across), mode="clip")
+    columns = anchors % sample.width
+    values[(columns < -across) | (columns >= sample.width - across)] = np.nan
+    values -= down * sample.tilt[0] + across * sample.tilt[1]
+    differences = np.array([signs @ values[rows] for rows, signs in plan.stencils])
+
+    least = np.array([signs @ signs for _, signs in plan.stencils]) * sample.resolution**2 / 12
+    variances = np.maximum(robust_spread(differences) ** 2, least)
+    weights = plan.weights * np.sqrt(np.isfinite(differences).mean(axis=1))
+    return Variograms(
+        plan.lags[:, 1] * dx, plan.lags[:, 0] * dy, plan.mixing, plan.spans, variances, weights, lay
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    offsets: Indices  # of the pixels that are read around each training point
+    stencils: list[tuple[Indices, Array]]  # for each difference: which of the offsets, and their weights
+    lags: Indices
+    mixing: Array
+    spans: Array
+    weights: Array
+
+
+@lru_cache(maxsize=256)
+def _plan(along_the_lay: frozenset[Lag]) -> _Plan:
+    star = {(distance * down, distance * across) for distance in _DISTANCES for down, across in _DIRECTIONS}
+    lines = sorted({*star, *_KNIGHTS, *along_the_lay})
+    kinds = [
+        order * (lag,) for lag in lines for order in (1, 2, 4) if order < 4 or np.abs(lag).max() <= _SHORT
+    ]
+    kinds += _MIXED
+    stencils = [_stencil(kind) for kind in kinds]
+    # A difference's autocorrelation is the difference taken once more, backwards.
+    products = [_stencil(kind + tuple((-down, -across) for down, across in kind)) for kind in kinds]
+    offsets = {offset: i for i, offset in enumerate(sorted(set().union(*stencils)))}
+    lags = {lag: i for i, lag in enumerate(sorted({_forwards(lag) for each in products for lag in each}))}
+    mixing = np.zeros((len(lags), len(kinds)))
+    for column, product in enumerate(products):
+        for lag, weight in product.items():
+            mixing[lags[_forwards(lag)], column] += weight
+    return _Plan(
+        np.array(list(offsets)),
+        [(np.array([offsets[at] for at in each]), np.array(list(each.values()), float)) for each in stencils],
+        np.array(list(lags)),
+        mixing,
+        np.array([np.abs(kind).max() for kind in kinds], float),
+        np.array([0.5 if len(kind) == 1 else 1.0 for kind in kinds]),  # form disturbs the first order most
+    )
+
+
+def _stencil(kind: Difference) -> Counter[Lag]:
+    """The weight of each offset from the middle."""
+    down, across = -(np.sum(kind, axis=0) // 2)
+    weights = Counter({(int(down), int(across)): 1})
+    for down, across in kind:
+        weights.subtract({(row + down, column + across): weight for (row, column), weight in weights.items()})
+    return weights
+
+
+def _forwards(lag: Lag) -> Lag:
+    return max((lag[0], lag[1]), (-lag[0], -lag[1]))
 
 
 def _lay(sample: Sample, dx: float, dy: float) -> float:
     """The direction in which the heights change least, from the structure tensor; steep points count less."""
-    two = np.array([2 * sample.width, 2])
-    down, across = sample.steps(two) - sample.steps(-two) - 4 * np.array(sample.tilt)[:, None]
+
+    def gradient(step: int, side: int) -> Array:
+        """With Scharr's weights: plain differences would turn the lay of a fine texture by several degrees."""
+        beside, weights = np.array([-side, 0, side]), np.array([3, 10, 3]) / 32
+        return weights @ (sample.steps(beside + step) - sample.steps(beside - step))
+
+    down, across = gradient(sample.width, 1) - sample.tilt[0], gradient(1, sample.width) - sample.tilt[1]
     doubled = (across / dx + 1j * down / dy) ** 2  # so that opposite gradients add up
     doubled = doubled[np.abs(doubled) > 0]
     if len(doubled) == 0:
