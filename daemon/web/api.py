@@ -1,0 +1,119 @@
+"""The JSON API. docs/api.md describes it, and /api/openapi.json gives the schemas."""
+
+import sqlite3
+from http import HTTPStatus
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Path, Query, Response
+
+from daemon import previews
+from daemon.alarms import queries as alarm_queries
+from daemon.alarms.actions import Acknowledge, Shelve, Unshelve
+from daemon.alarms.model import Alarm
+from daemon.control import Action
+from daemon.intake.retry import Retry
+from daemon.mqtt.outbox import Republish
+from daemon.status import Status
+from daemon.store import results
+from daemon.store.record import StoredResult
+from daemon.web.station import ThisStation
+from pipeline.preview import Scale
+from pipeline.result import Record
+
+ACTIONS: tuple[type[Action], ...] = (Acknowledge, Shelve, Unshelve, Republish, Retry)
+
+Seq = Annotated[int, Path(ge=1, lt=2**63)]
+Before = Annotated[
+    int | None, Query(ge=1, lt=2**63, description="Start below this number, to turn the page.")
+]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+router = APIRouter(prefix="/api")
+
+
+class Done(Record):
+    message: str
+
+
+@router.get("/status")
+async def status(station: ThisStation) -> Status:
+    """Whether parts can be judged now, and if not, why."""
+    return station.status()
+
+
+@router.get("/results")
+def recent_results(
+    station: ThisStation,
+    limit: Limit = 50,
+    before: Before = None,
+    serial: str | None = None,
+    lot: str | None = None,
+    superseded: bool = False,
+) -> list[StoredResult]:
+    """Newest first, as they were published."""
+    with station.reading() as db:
+        return results.recent(db, limit, before=before, serial=serial, lot=lot, superseded=superseded)
+
+
+@router.get("/results/{seq}")
+def result(station: ThisStation, seq: Seq) -> StoredResult:
+    with station.reading() as db:
+        return stored_result(db, seq)
+
+
+@router.get("/results/{seq}/scale")
+def preview_scale(station: ThisStation, seq: Seq) -> Scale:
+    """What the result's pictures span."""
+    with station.reading() as db:
+        scale = previews.scale(db, seq)
+    if scale is None:
+        raise _no_pictures(seq)
+    return scale
+
+
+@router.get("/results/{seq}/{picture}.png", response_class=Response)
+def preview_picture(station: ThisStation, seq: Seq, picture: previews.Picture) -> Response:
+    with station.reading() as db:
+        png = previews.picture(db, seq, picture)
+    if png is None:
+        raise _no_pictures(seq)
+    return Response(png, media_type="image/png")
+
+
+@router.get("/alarms")
+def standing_alarms(station: ThisStation) -> list[Alarm]:
+    """Every alarm that is not normal, most pressing first."""
+    with station.reading() as db:
+        return station.alarms(db)
+
+
+@router.get("/alarms/trail")
+def audit_trail(
+    station: ThisStation, alarm: str | None = None, limit: Limit = 100, before: Before = None
+) -> list[alarm_queries.LogEntry]:
+    """Each change of an alarm's state, newest first."""
+    with station.reading() as db:
+        return alarm_queries.history(db, alarm, limit, before)
+
+
+def stored_result(db: sqlite3.Connection, seq: int) -> StoredResult:
+    found = results.by_seq(db, seq)
+    if found is None:
+        raise HTTPException(HTTPStatus.NOT_FOUND, f"no stored result has the seq {seq}")
+    return found
+
+
+def _no_pictures(seq: int) -> HTTPException:
+    return HTTPException(HTTPStatus.NOT_FOUND, f"no pictures are kept of result {seq} (retention.previews)")
+
+
+def _serve(kind: type[Action]) -> None:
+    def perform(station: ThisStation, action: Any) -> Done:
+        return Done(message=station.perform(action))
+
+    perform.__annotations__["action"] = kind  # FastAPI parses the body by this
+    router.post(f"/{kind.path}", name=kind.__name__, description=kind.__doc__)(perform)
+
+
+for _kind in ACTIONS:
+    _serve(_kind)

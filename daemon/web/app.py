@@ -1,0 +1,53 @@
+"""Puts the routes together, and turns errors into answers."""
+
+import sqlite3
+from http import HTTPStatus
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from daemon.errors import UserError
+from daemon.web import api, monitoring, pages
+from daemon.web.station import Station
+from pipeline import __version__
+
+
+def build(station: Station) -> FastAPI:
+    # The pages that FastAPI offers for browsing the API load their scripts from the internet.
+    app = FastAPI(
+        title="surfwatch", version=__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
+    )
+    app.state.station = station
+    for router in (monitoring.router, pages.router, api.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, RequestValidationError, UserError, sqlite3.Error):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    status, detail = _explained(error)
+    detail = detail.encode(errors="backslashreplace").decode()  # JSON can spell half a character
+    if request.url.path.startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"detail": detail}, status, getattr(error, "headers", None))
+    return pages.problem(request, status, detail)
+
+
+def _explained(error: Exception) -> tuple[int, str]:
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail
+        case RequestValidationError():
+            faults = (
+                f"{'.'.join(map(str, fault['loc'][1:])) or 'body'}: {fault['msg']}"
+                for fault in error.errors()
+            )
+            return HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(faults)
+        case UserError():
+            return HTTPStatus.CONFLICT, str(error)
+    return HTTPStatus.SERVICE_UNAVAILABLE, f"the store cannot be used: {error}"

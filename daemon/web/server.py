@@ -1,0 +1,97 @@
+"""The HTTP server, in a thread of its own."""
+
+import ipaddress
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable
+
+import uvicorn
+
+from daemon.config.settings import Config
+from daemon.control import Address
+from daemon.errors import UserError
+from daemon.metrics import Metrics
+from daemon.status import Status
+from daemon.store.database import Store
+from daemon.web.access import Access, Guard
+from daemon.web.app import build
+from daemon.web.settings import HttpSettings
+from daemon.web.station import Station
+
+log = logging.getLogger(__name__)
+
+_FAREWELL = 2  # seconds for open requests at shutdown
+
+
+class Server:
+    """Binds at once, so that a taken port stops start-up. A change to `http` needs a restart."""
+
+    def __init__(
+        self, store: Store, config: Callable[[], Config], status: Callable[[], Status], metrics: Metrics
+    ) -> None:
+        self._state_dir, settings = store.state_dir, config().http
+        self._socket = _listen(settings)
+        bound, port = self._socket.getsockname()[:2]
+        address = ipaddress.ip_address(bound)
+        try:
+            access = Access.of(settings, loopback=address.is_loopback)
+        except UserError:
+            self._socket.close()
+            raise
+        if not access.loopback and access.token is None:
+            log.warning("the page is read-only, since it is open to the network and has no http.token_file")
+        host = ("127.0.0.1" if address.version == 4 else "::1") if address.is_unspecified else bound
+        self._address = Address(host=host, port=port, token=access.own_token)
+        self.url = f"http://{f'[{host}]' if address.version == 6 else host}:{port}/"
+        options = uvicorn.Config(
+            Guard(build(Station(store, config, status, metrics, access)), access),
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level=logging.ERROR,  # a port scanner's requests are not worth a line each
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_FAREWELL,
+        )
+        self._server = uvicorn.Server(options)
+        self._thread = threading.Thread(
+            target=self._server.run, args=([self._socket],), name="http", daemon=True
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        try:
+            self._address.leave_in(self._state_dir)
+        except OSError as error:  # on a full disk the page matters all the more
+            log.warning("commands cannot reach this daemon: cannot write to %s: %s", self._state_dir, error)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        if self.alive:
+            self._thread.join(_FAREWELL + 1)
+        self._socket.close()
+
+
+def _listen(settings: HttpSettings) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        bind_failed = isinstance(error, OSError) and not isinstance(error, socket.gaierror)
+        cause = os.strerror(error.errno) if bind_failed and error.errno else error
+        raise UserError(
+            f"cannot serve the page on {settings.host}:{settings.port}: {cause};"
+            " stop what uses it, or change http.host or http.port"
+        ) from None
+    # Accepted connections inherit this. Without it, each answer on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,53 @@
+"""What the routes may see and do of the running daemon."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from daemon.alarms import queries
+from daemon.alarms.model import Alarm
+from daemon.config.settings import Config
+from daemon.control import Action
+from daemon.metrics import Metrics
+from daemon.status import Status
+from daemon.store.database import Store, reading
+from daemon.web.access import Access
+
+
+class Station:
+    def __init__(
+        self,
+        store: Store,
+        config: Callable[[], Config],
+        status: Callable[[], Status],
+        metrics: Metrics,
+        access: Access,
+    ) -> None:
+        self._store = store
+        self.config, self.status, self.metrics, self.access = config, status, metrics, access
+        self.clock = store.clock
+        self.commits = 0  # tells a page that what it shows may have changed
+        store.on_commit(self._count_commit)
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return reading(self._store.state_dir)
+
+    def alarms(self, db: sqlite3.Connection) -> list[Alarm]:
+        return queries.standing(db, self.status().unstored_alarms)
+
+    def perform(self, action: Action) -> str:
+        with self._store.writing() as tx:
+            return action.apply(tx, self.config())
+
+    def _count_commit(self) -> None:
+        self.commits += 1
+
+
+async def _station(request: Request) -> Station:
+    return request.app.state.station
+
+
+ThisStation = Annotated[Station, Depends(_station)]

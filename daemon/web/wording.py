@@ -1,0 +1,102 @@
+"""Results and times as the page puts them."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from daemon.store.record import StoredResult
+from pipeline.characteristics import unit_of
+from pipeline.result import Tolerance, Verdict
+from pipeline.units import LENGTH
+
+# A file that waited longer than this before it was judged came from a backlog.
+_PROMPT = timedelta(minutes=1)
+
+ADVICE = {
+    Verdict.PASS: "Within all limits",
+    Verdict.FAIL: "Hold this part",
+    Verdict.UNDECIDED: "Hold this part for review",
+    Verdict.INVALID: "Not judged: hold this part",
+    Verdict.MEASURED: "This recipe has no limits",
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    text: str
+    warning: bool = True
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Positions along a bar, in percent."""
+
+    low: float
+    high: float
+    value: float | None
+
+
+def span(period: timedelta) -> str:
+    seconds = max(0, int(period.total_seconds()))
+    units = (("d", 86400, 2), ("h", 3600, 2), ("min", 60, 1))
+    return next(
+        (f"{seconds // size} {unit}" for unit, size, least in units if seconds >= least * size),
+        f"{seconds} s",
+    )
+
+
+def scanned_at(result: StoredResult) -> datetime:
+    """The file's time, unless the clock that wrote it is ahead of ours."""
+    return min(result.written_at, result.recorded_at)
+
+
+def marks(result: StoredResult) -> list[Mark]:
+    """What qualifies the verdict."""
+    found = []
+    if (waited := result.recorded_at - result.written_at) > _PROMPT:
+        found.append(Mark(f"From a backlog: judged {span(waited)} after the scan"))
+    if retest := result.retest:
+        found.append(Mark(f"Retest: scan {retest.number} of this part, first {retest.first_verdict.upper()}"))
+    if result.check_standard in ("failed", "overdue"):
+        found.append(Mark(f"Check standard {result.check_standard}"))
+    if signalled := dict.fromkeys(point.parameter for point in result.spc if point.signals):
+        found.append(Mark(f"Chart signal: {', '.join(signalled)}"))
+    if (spc := result.spc_status) and not spc.active:
+        found.append(Mark("SPC not active", warning=False))
+    elif spc and spc.provisional:
+        found.append(Mark("SPC baseline is provisional", warning=False))
+    return found
+
+
+def amount(value: float | None, name: str, digits: int = 4) -> str:
+    return "undefined" if value is None else unit_of(name).show(value, digits)
+
+
+def length(micrometres: float) -> str:
+    return LENGTH.show(micrometres)
+
+
+def scale_bar(width: float) -> float:
+    """A round length of up to a third of the width."""
+    decade = 10.0 ** math.floor(math.log10(width / 3))
+    return next((step * decade for step in (5, 2) if step * decade <= width / 3), decade)
+
+
+def tolerance(limit: Tolerance, name: str) -> str:
+    low, high = (amount(bound, name, 12) for bound in (limit.min, limit.max))
+    text = f"≤ {high}" if limit.min is None else f"≥ {low}" if limit.max is None else f"{low} to {high}"
+    return text + (f", guard band {amount(limit.guard_band, name, 12)}" if limit.guard_band else "")
+
+
+def gauge(limit: Tolerance, value: float | None) -> Gauge:
+    """The limits stand at the same places on every bar, and a value far outside stops at its end."""
+    if limit.min is not None and limit.max is not None:
+        low, high, origin, per_unit = 20.0, 80.0, limit.min, 60 / (limit.max - limit.min)
+    elif limit.max is not None:
+        reach = abs(limit.max) or 1
+        low, high, origin, per_unit = 0.0, 80.0, limit.max - reach, 80 / reach
+    else:
+        origin = limit.min or 0
+        low, high, per_unit = 20.0, 100.0, 20 / (abs(origin) or 1)
+    place = None if value is None else round(min(99.0, max(1.0, low + (value - origin) * per_unit)), 1)
+    return Gauge(low, high, place)
