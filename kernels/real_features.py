@@ -14,7 +14,7 @@ from kernels.groups import Flags, Indices, box
 ALIKE = 0.55  # neighbours are of one feature if the lesser residual is over this share of the greater
 PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
 SKIRT = 0.07  # the least share of a real feature's height that the optics spread to the pixels beside it
-SOLID = 4  # side of the smallest full square that is kept
+SOLID = 4  # side of the smallest square that is kept; it may lack one pixel
 
 Index = NDArray[np.int32]
 
@@ -41,6 +41,12 @@ def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> 
 
 
 @njit(cache=True)
+def _around(pixel: int, width: int) -> tuple[int, ...]:
+    above, below = pixel - width, pixel + width
+    return above - 1, above, above + 1, pixel - 1, pixel + 1, below - 1, below, below + 1
+
+
+@njit(cache=True)
 def _patches(
     heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, alike: float
 ) -> tuple[Indices, Indices]:
@@ -56,14 +62,17 @@ def _patches(
         while done < end:
             pixel, a = pixels[order[done]], residuals[order[done]]
             done += 1
-            for down in (-width, 0, width):
-                for step in range(down - 1, down + 2):
-                    other = index[pixel + 2 * step if np.isnan(heights[pixel + step]) else pixel + step] - 1
+            for beside in _around(pixel, width):
+                void = np.isnan(heights[beside])
+                for reached in _around(beside, width):
+                    other = index[reached if void else beside] - 1
                     if other >= 0 and not seen[other]:
                         b = residuals[other]
                         if a * b > alike * max(a * a, b * b):
                             order[end], seen[other] = other, True
                             end += 1
+                    if not void:
+                        break
         count += 1
         starts[count] = end
     return order, starts[: count + 1]
@@ -82,7 +91,7 @@ def _extended(
         first, end = starts[patch], starts[patch + 1]
         top, bottom, left, right = box(ordered[first:end], width)
         rows, columns = bottom - top + 1, right - left + 1
-        solid = min(rows, columns) >= SOLID and end - first == rows * columns
+        solid = min(rows, columns) >= SOLID and end - first >= rows * columns - 1
         for i in range(first, end):
             real[order[i]] = end - first > most or max(rows, columns) > longest or solid
     return real
@@ -109,31 +118,54 @@ def _skirted(
 def _has_skirt(
     heights: Array, width: int, index: Index, residuals: Array, peak: int, height: float, noise: float
 ) -> bool:
-    """Judged by the second difference of the first three pixels beyond half height, which no slope affects."""
-    sides = curved = 0
-    bend = middle = 0.0
-    for step in (-width, -1, 1, width):
-        first = _beyond(index, residuals, peak, height, step)
+    """Judged on four sides by the first three pixels beyond the plateau; second differences ignore slope."""
+    firsts = np.empty(4, np.intp)
+    sides = curved = graded = 0
+    bend = level = 0.0
+    for side, step in enumerate((-width, width, -1, 1)):
+        first = firsts[side] = _beyond(heights, index, residuals, peak, height, step)
+        graded += _share(index, residuals, first, height) > 2 * SKIRT
         a, b, c = heights[first], heights[first + step], heights[first + 2 * step]
-        if not np.isnan(a + b + c):
+        another = max(
+            abs(_share(index, residuals, first + step, height)),
+            abs(_share(index, residuals, first + 2 * step, height)),
+        )
+        if not np.isnan(a + b + c) and another < 0.5:
             share = (a - 2 * b + c) / height
             sides += 1
             curved += share > SKIRT
             bend += min(share, 1.0)
-            middle += (a + c) / 2
+            level += (3 * a + c) / 4
+    if graded >= 3:
+        return True
     if curved < max(2, sides - sides // 4) or bend * abs(height) < 3 * noise * np.sqrt(sides):
         return False
-    # A spike on the floor of a scratch can seem to have a skirt too, but the scratch goes on.
-    for step, further in ((1, 2), (width, 2), (width - 1, 1), (width + 1, 1)):
-        ahead = _beyond(index, residuals, peak, height, step) + further * step
-        behind = _beyond(index, residuals, peak, height, -step) - further * step
-        if ((heights[ahead] + heights[behind]) / 2 - middle / sides) / height > 0:
-            return False
+    # A spike on the floor of a scratch can seem to have a skirt too, but the scratch goes on both ways.
+    top, bottom = firsts[0] // width - 2, firsts[1] // width + 2
+    left, right = firsts[2] % width - 2, firsts[3] % width + 2
+    corners = (top + bottom) * width + left + right
+    for start, end, step in (
+        (top * width + left, top * width + right, 1),
+        (top * width + right, bottom * width + right, width),
+    ):
+        for pixel in range(start, end, step):
+            if ((heights[pixel] + heights[corners - pixel]) / 2 - level / sides) / height > 0:
+                return False
     return True
 
 
+@njit(cache=True)
+def _beyond(heights: Array, index: Index, residuals: Array, pixel: int, height: float, step: int) -> int:
+    """The first pixel off the plateau. A narrow void in the plateau, as at a pit's bottom, is part of it."""
+    while True:
+        ahead = 1
+        while ahead < 4 and np.isnan(heights[pixel + ahead * step]):
+            ahead += 1
+        if _share(index, residuals, pixel + ahead * step, height) <= PLATEAU:
+            return pixel + step
+        pixel += ahead * step
+
+
 @njit(cache=True, error_model="numpy")
-def _beyond(index: Index, residuals: Array, pixel: int, height: float, step: int) -> int:
-    while index[pixel] and residuals[index[pixel] - 1] / height > PLATEAU:
-        pixel += step
-    return pixel
+def _share(index: Index, residuals: Array, pixel: int, height: float) -> float:
+    return residuals[index[pixel] - 1] / height if 0 <= pixel < len(index) and index[pixel] else 0.0
