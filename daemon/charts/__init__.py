@@ -1,0 +1,1 @@
+"""Control charts in the store: their state, their alarms, and what an engineer can do to them."""

@@ -1,0 +1,128 @@
+"""What an engineer can do to a stream, from the page, the API or the command."""
+
+import sqlite3
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
+
+from pydantic import Field
+
+from daemon.charts import alarming, storage
+from daemon.config.settings import Config
+from daemon.control import Action, Cause, Person
+from daemon.errors import UserError
+from daemon.store.database import Transaction
+from pipeline.spc import baselines
+from pipeline.spc.estimation import RefusedError
+from pipeline.spc.state import Baseline, Memory, State, standing, summarise
+
+
+def existing(db: sqlite3.Connection, name: str) -> storage.Kept:
+    stream = storage.find(db, name)
+    if stream is None:
+        raise UserError(f"there is no stream '{name}'; `surfwatch baseline CONFIG` lists them")
+    return stream
+
+
+class _OnStream(Action):
+    stream: str = Field(max_length=2000)
+    parameters: tuple[str, ...] = Field(default=(), max_length=100)  # all of them if empty
+    person: Person
+
+    def apply(self, tx: Transaction, config: Config) -> str:
+        old = existing(tx.db, self.stream)
+        known = old.state.baselines
+        if unknown := [name for name in self.parameters if name not in known]:
+            raise UserError(f"{self.stream} has no chart of {unknown[0]}; it has {', '.join(known)}")
+        state, event = self.change(old.state, {name: known[name] for name in self.parameters or known})
+        new = replace(old, state=state)
+        storage.save(tx, old, new)
+        storage.note(tx, new, event, self.person)
+        alarming.settle(tx, old, new)
+        return f"{self.stream}: {event}"
+
+    @abstractmethod
+    def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
+        """The new state, and what was done."""
+
+
+class Approve(_OnStream):
+    """Accept baselines as they are, which ends the alarm of a provisional one."""
+
+    path: ClassVar[str] = "baseline/approve"
+
+    cause: Cause | None = None
+
+    def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
+        approved = {name: baselines.approve(old, self.person) for name, old in chosen.items() if old.estimate}
+        if not approved:
+            raise UserError(f"{self.stream} is still learning, so there is nothing to approve")
+        event = f"approved the baseline of {', '.join(approved)}" + (f": {self.cause}" if self.cause else "")
+        return state.model_copy(update={"baselines": state.baselines | approved}), event
+
+
+class Exclude(_OnStream):
+    """Take parts with a known cause out of the baselines, and work out the limits again."""
+
+    path: ClassVar[str] = "baseline/exclude"
+
+    seqs: tuple[int, ...] = Field(min_length=1, max_length=2000)
+    cause: Cause
+
+    def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
+        held = {seq for old in chosen.values() for sample in old.samples for seq in sample.seqs}
+        if missing := [seq for seq in self.seqs if seq not in held]:
+            raise UserError(f"seq {missing[0]} is not in a baseline of {self.stream}; --points lists them")
+        mended = {}
+        for name, old in chosen.items():
+            try:
+                new = baselines.exclude(old, self.seqs, self.person, self.cause, len(state.baselines))
+            except RefusedError as refusal:
+                raise UserError(
+                    f"nothing was excluded, because of the baseline of {name}: {refusal}"
+                ) from None
+            if new is not old:
+                mended[name] = new
+        outcome = summarise({name: standing(new) for name, new in mended.items()})
+        return _afresh(
+            state, mended
+        ), f"excluded seq {', '.join(map(str, self.seqs))}: {self.cause}. {outcome}"
+
+
+class Restart(_OnStream):
+    """Learn new baselines from the next parts. Charts are not active meanwhile."""
+
+    path: ClassVar[str] = "baseline/restart"
+
+    cause: Cause
+
+    def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
+        learned = [(name, old) for name, old in chosen.items() if old.basis.given is None]
+        if not learned:
+            raise UserError("these limits come from spc.given; change them in the recipe")
+        origin = f"restarted by {self.person}: {self.cause}"
+        begun = {
+            name: baselines.begin(number, old.basis, old.fingerprint, old.needed, origin)
+            for number, (name, old) in enumerate(learned, state.issued + 1)
+        }
+        state = _afresh(state, begun).model_copy(update={"issued": state.issued + len(begun)})
+        return state, f"restarted the baseline of {', '.join(begun)}: {self.cause}"
+
+
+class Correct(_OnStream):
+    """Record a corrective action. EWMA, CUSUM, run rules and any open subgroup start afresh."""
+
+    path: ClassVar[str] = "baseline/correct"
+
+    cause: Cause
+
+    def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
+        return _afresh(state, chosen), f"corrective action on {', '.join(chosen)}: {self.cause}"
+
+
+ACTIONS = (Approve, Exclude, Restart, Correct)
+
+
+def _afresh(state: State, changed: dict[str, Baseline]) -> State:
+    memories = state.memories | dict.fromkeys(changed, Memory())
+    return state.model_copy(update={"baselines": state.baselines | changed, "memories": memories})
