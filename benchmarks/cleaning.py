@@ -109,7 +109,7 @@ def kernels(seed: int) -> None:
             ("matern32", "6 um"),
             ("matern52", "2 um"),
         )
-        for nugget in ("0.01 %", "0.3 %", "3 %")
+        for nugget in ("0.001 %", "0.02 %", "0.4 %")
     ]
     tried = [(kernel, [score(case(finish, seed), kernel=kernel) for finish in finishes]) for kernel in fixed]
     kernel, frozen = min(tried, key=lambda pair: stats.gmean([found["fill"] for found in pair[1]]))

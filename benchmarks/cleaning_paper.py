@@ -59,10 +59,10 @@ def _rows(name: str, seed: int) -> Iterator[tuple[str, ...]]:
 
 
 def _row(name: str, method: str, spikes: int, found: Assessment, paper: tuple[str, str]) -> tuple[str, ...]:
-    digits = 0 if found.parameters["Sq"].mean > 1 else 2
+    decimals = (1, 0) if found.parameters["Sq"].mean > 1 else (4, 2)
     intervals = (
         f"{1000 * each.mean:.{digits}f} ± {1000 * each.half_width:.{digits}f}"
-        for each in found.parameters.values()
+        for each, digits in zip(found.parameters.values(), decimals, strict=True)
     )
     return (
         name,

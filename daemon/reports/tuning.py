@@ -14,6 +14,7 @@ from daemon.reports.html import COLOURS, render
 from kernels.covariance import reach
 from pipeline.characteristics import unit_of
 from pipeline.cleaning.subsample.selection import Candidate
+from pipeline.cleaning.subsample.variogram import Variogram
 from pipeline.tuning.diagnostics import Diagnostics
 from pipeline.tuning.field import written_length
 from pipeline.tuning.proposal import Proposal
@@ -78,6 +79,7 @@ def report(proposal: Proposal, name: str, config: str) -> bytes:
         png=lambda data: "data:image/png;base64," + base64.b64encode(data).decode(),
         kernels=[_kernel_row(each, each is diagnostics.chosen) for each in diagnostics.candidates],
         variograms=_variograms(diagnostics, unit, size),
+        near_variogram=_near_variogram(diagnostics, unit, size),
         probability_plots=_probability_plots(diagnostics, unit, size),
     )
 
@@ -122,16 +124,34 @@ def _variograms(diagnostics: Diagnostics, unit: str, size: float) -> list[Figure
     ]
     dots = {"mode": "markers", "marker": {"color": "#1c2530", "size": 4}}
     measured = Scatter(x=distance / LENGTH.size, y=found / size**2, name="measured", **dots)
-    angles = np.degrees(np.arctan2(variogram.y, variogram.x))[:, 0]
     directions = [
-        Scatter(x=x / LENGTH.size, y=y / size**2, name=f"{angle:.0f}°", mode="lines")
-        for angle, x, y in zip(angles, variogram.distance, variogram.semivariance, strict=True)
+        Scatter(x=x / LENGTH.size, y=y / size**2, name=name, mode="lines")
+        for name, x, y in zip(_directions(variogram), variogram.distance, variogram.semivariance, strict=True)
     ]
     top = 1.4 * np.fmax.reduce(variogram.semivariance, None, initial=0) / size**2  # with room for the legend
     return [
         _figure(traces, "distance, µm", f"semivariance, {unit}²", range=[0, top])
         for traces in ([*models, measured], directions)
     ]
+
+
+def _directions(variogram: Variogram) -> list[str]:
+    return [f"{angle:.0f}°" for angle in np.degrees(np.arctan2(variogram.y, variogram.x))[:, 0]]
+
+
+def _near_variogram(diagnostics: Diagnostics, unit: str, size: float) -> Figure:
+    near, traces = diagnostics.near, []
+    fitted = diagnostics.local.variogram(near.x, near.y)
+    for index, name in enumerate(_directions(near)):
+        shared = {"x": near.distance[index] / LENGTH.size, "name": name, "marker": {"color": COLOURS[index]}}
+        traces += [
+            Scatter(y=near.semivariance[index] / size**2, mode="markers", showlegend=False, **shared),
+            Scatter(y=fitted[index] / size**2, mode="lines", line={"width": 1.5}, **shared),
+        ]
+    figure = _figure(
+        traces, "distance, µm", f"semivariance, {unit}²", type="log", dtick="D2", tickformat="~g"
+    )
+    return figure.update_xaxes(type="log", dtick="D2", tickformat="~g")
 
 
 def _probability_plots(diagnostics: Diagnostics, unit: str, size: float) -> list[Figure]:

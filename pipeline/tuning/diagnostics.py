@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from kernels.covariance import FAMILIES, Floats
-from pipeline.cleaning.settings import TrainingSettings
+from pipeline.cleaning.local.method import trained_model
+from pipeline.cleaning.local.model import Model
+from pipeline.cleaning.settings import CleaningSettings
 from pipeline.cleaning.subsample.posterior import predict
 from pipeline.cleaning.subsample.sample import draw
 from pipeline.cleaning.subsample.selection import Candidate, best, candidates
@@ -30,11 +32,13 @@ class Diagnostics:
     lay: float | None  # the variogram's direction, in degrees, in which heights change far less than across
     residuals: Quantiles
     without_spikes: Quantiles
+    local: Model  # as trained on this scan, whatever the recipe's method
+    near: Variogram  # at the lags that `local` is fitted to
 
 
-def diagnose(maps: Maps, training: TrainingSettings) -> Diagnostics:
+def diagnose(maps: Maps, cleaning: CleaningSettings) -> Diagnostics:
     scan = maps.before
-    sample = draw(scan, training)
+    sample = draw(scan, cleaning.training)
     fitted, spacing = candidates(scan.heights, sample, FAMILIES), sample.layout.spacing
     chosen = best(fitted)
     residuals = scan.heights - predict(sample, chosen.kernel).mean
@@ -45,6 +49,8 @@ def diagnose(maps: Maps, training: TrainingSettings) -> Diagnostics:
         lay=_lay(matheron(scan.heights, sample, np.array([spacing]))),
         residuals=_quantiles(residuals),
         without_spikes=_quantiles(residuals[~maps.spikes]),
+        local=trained_model(scan, CleaningSettings(training=cleaning.training)),
+        near=matheron(maps.after.heights, sample, 2.0 ** np.arange(0, 4.6, 0.5) * min(scan.dx, scan.dy)),
     )
 
 

@@ -71,7 +71,7 @@ def propose(
         examined.append(
             Examined(name, cleaning_figures(maps, recipe), values, *_curvature_and_pictures(maps))
         )
-        diagnostics = diagnostics or diagnose(maps, recipe.cleaning.training)
+        diagnostics = diagnostics or diagnose(maps, recipe.cleaning)
     assert diagnostics is not None
     written["gates"] = _gates([each.cleaning for each in examined]) | _pitch(scans)
     written["limits"] = {name: {"max": _limit(name, examined)} for name in _LIMITED}

@@ -22,6 +22,10 @@ recipes:
 {% endif %}
     form: {{ recipe.form | yaml }}  # none, plane, sphere, cylinder or {polynomial: N}
     cleaning: {{ recipe.cleaning | yaml }}
+{% if recipe.cleaning == {"method": "local"} %}
+    # Each scan trains its own kernel. To freeze that of the first scan, use this line instead:
+    # cleaning: {{ {"method": "local", "kernel": proposal.diagnostics.local.as_recipe()} | yaml | replace("µ", "u") }}
+{% endif %}
 {% if "filters" in recipe %}
     # Cut-offs that the pitch and the field support. Use the drawing's if it names any: limits depend on them.
     filters: {{ recipe.filters | yaml }}
@@ -56,3 +60,4 @@ recipes:
     spc:
       baseline: 100  # valid scans; then the control limits freeze
       charts: {Sq: [individuals, ewma]}
+      false_alarms: 1 in 1000  # parts, over both charts

@@ -62,6 +62,16 @@ def test_good_parts_pass_and_a_scratch_or_another_objective_does_not(tmp_path):
     assert judged(write_x3p(Scan(later.heights, 0.5e-6, 0.5e-6)), recipe).verdict == "invalid"
 
 
+def test_the_line_that_freezes_the_kernel_can_be_used(tmp_path):
+    (file,) = saved(tmp_path / "scans", [part(1, "ground")])
+    tuned(tmp_path, [file])
+    text = (tmp_path / "tuned.yaml").read_text().replace("    cleaning: {method: local}\n", "")
+    (tmp_path / "tuned.yaml").write_text(text.replace("# cleaning:", "cleaning:"))
+    recipe = load(tmp_path / "tuned.yaml").recipes["cu"]
+    assert recipe.cleaning.kernel.length > 3 * recipe.cleaning.kernel.length_across
+    assert judged(file.read_bytes(), recipe).verdict == "pass"
+
+
 def test_gates_widen_for_a_dark_surface_and_say_so(tmp_path):
     files = saved(tmp_path / "scans", [part(1, "additive", voids=0.22, void_width=4)])
     _, recipe, printed = tuned(tmp_path, files)
@@ -108,7 +118,7 @@ def test_names_stay_text_and_the_report_draws_without_a_network(tmp_path):
         page.locator(".plot").last.locator(".scatterlayer .point").first.wait_for()
         assert page.locator("h1").inner_text() == f"Tuning of {name}"
         assert page.locator("h3").first.inner_text() == f"{stem}0000.x3p"
-        assert page.locator(".plot .scatterlayer").count() == 4
+        assert page.locator(".plot .scatterlayer").count() == 5
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [200] * 8
         assert not faults
 
