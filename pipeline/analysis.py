@@ -116,7 +116,7 @@ def _input_faults(export: Export, scan: Scan, recipe: Recipe, unattended: bool) 
     if recipe.file_name and naming.fields_in(export.source.file, recipe.file_name) is None:
         yield f'the name does not fit file_name "{recipe.file_name}", so the part cannot be traced'
     if not scan.shape_confirmed and (unattended or recipe.limits):
-        yield "this file does not state its size, so a cut one would look whole; give `input.shape` in the recipe"
+        yield "the file does not state its size, so a cut one would look whole; give the recipe `input.shape`"
     yield from verdict.pitch_faults(_facts(scan), recipe.gates)
     if recipe.limits and np.fmax.reduce(scan.heights, None) == np.fmin.reduce(scan.heights, None):
         yield "every height is the same, which no instrument measures; export the scan again"

@@ -19,7 +19,7 @@ def pitch_faults(scan: ScanFacts, gates: Gates) -> Iterator[str]:
     ):
         if abs(found * LENGTH.size / demanded - 1) > gates.pitch_tolerance:
             shown, wanted = _apart(LENGTH, found, demanded / LENGTH.size)
-            yield f"the {axis} pitch is {shown}, not the {wanted} of gates.pitch; is the right objective in use?"
+            yield f"the {axis} pitch is {shown}, not {wanted} (gates.pitch); is the right objective in use?"
             return
 
 
@@ -46,8 +46,8 @@ def judge(
     if extremes and cleaning.largest_patch > recipe.gates.max_patch:
         across = LENGTH.show(patch_width(cleaning.largest_patch, scan.dx_um, scan.dy_um))
         reason = (
-            f"a repaired or unfilled patch of {cleaning.largest_patch} pixels (about {across} across) may hide"
-            f" a defect from {', '.join(extremes)}; gates.max_patch is {recipe.gates.max_patch}"
+            f"a repaired or unfilled patch of {cleaning.largest_patch} pixels (about {across} across)"
+            f" may hide a defect from {', '.join(extremes)}; gates.max_patch is {recipe.gates.max_patch}"
         )
         findings.append((Verdict.UNDECIDED, reason))
     findings.sort(key=lambda finding: finding[0] is not Verdict.FAIL)

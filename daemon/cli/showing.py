@@ -33,8 +33,6 @@ def described(result: Result) -> str:
         f"{name} is undefined: {found.reason}" for name, found in result.parameters.items() if found.reason
     ]
     if (scan := result.scan) and (cleaning := result.cleaning):
-        lines.append(
-            f"recipe {result.recipe}; {scan.rows} x {scan.columns} pixels of {scan.dy_um:.4g} x {scan.dx_um:.4g} µm;"
-            f" {cleaning.voids} voids, {cleaning.spikes} spikes"
-        )
+        grid = f"{scan.columns} x {scan.rows} pixels of {scan.dx_um:.4g} x {scan.dy_um:.4g} µm"
+        lines.append(f"recipe {result.recipe}; {grid}; {cleaning.voids} voids, {cleaning.spikes} spikes")
     return "\n          ".join([headline(result), *map(visible, filter(None, lines))])

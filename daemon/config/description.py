@@ -17,7 +17,8 @@ _USUAL_PITCH = 0.429e-6  # a 20x objective
 
 def describe(config: Config) -> Iterator[str]:
     absent = "" if config.watch.path.is_dir() else ", which does not exist now"
-    yield f"Station {config.station} watches {config.watch.path}{absent}, and keeps its state in {config.state_dir}."
+    yield f"Station {config.station} watches {config.watch.path}{absent}."
+    yield f"It keeps its state in {config.state_dir}."
     if config.mqtt:
         yield "It publishes to {}:{} under surfwatch/{}/.".format(*config.mqtt.address, config.station)
     else:

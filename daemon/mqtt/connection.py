@@ -56,7 +56,7 @@ def _tls_context(tls: TlsSettings) -> ssl.SSLContext:
 
 
 class Connection:
-    """For one thread. paho's callbacks only enqueue: an exception or a lock in one stops its network thread."""
+    """For one thread. Callbacks only enqueue: an exception or a lock in one stops paho's own thread."""
 
     def __init__(self, station: str, settings: MqttSettings) -> None:
         self._prefix = f"surfwatch/{station}/"

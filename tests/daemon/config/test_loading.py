@@ -39,7 +39,7 @@ def test_the_example_loads_with_its_paths_beside_it():
 
 
 def test_the_examples_commented_out_lines_are_valid_too(loaded):
-    head, body = EXAMPLE.read_text("utf-8").split("\nstation:")
+    _, body = EXAMPLE.read_text("utf-8").split("\nstation:")
     lines = [
         line.replace("# ", "", 1) if line.lstrip().startswith("# ") else line for line in body.splitlines()
     ]

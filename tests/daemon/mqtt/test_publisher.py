@@ -174,7 +174,7 @@ def test_a_password_comes_from_a_file_or_the_environment_and_is_never_logged(
 
 
 def test_a_missing_password_file_stops_start_up(store, tmp_path):
-    with pytest.raises(UserError, match="mqtt.password_file: cannot read"):
+    with pytest.raises(UserError, match=r"mqtt\.password_file: cannot read"):
         Publisher(store, "line1", MqttSettings(username="a", password_file=tmp_path / "none"))
 
 
