@@ -1,6 +1,5 @@
 """What an engineer can do to a stream, from the page, the API or the command."""
 
-import sqlite3
 from abc import abstractmethod
 from dataclasses import replace
 from typing import ClassVar
@@ -8,6 +7,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from daemon.charts import alarming, storage
+from daemon.charts.recording import retire
 from daemon.config.settings import Config
 from daemon.control import Action, Cause, Person
 from daemon.errors import UserError
@@ -17,28 +17,21 @@ from pipeline.spc.estimation import RefusedError
 from pipeline.spc.state import Baseline, Memory, State, standing, summarise
 
 
-def existing(db: sqlite3.Connection, name: str) -> storage.Kept:
-    stream = storage.find(db, name)
-    if stream is None:
-        raise UserError(f"there is no stream '{name}'; `surfwatch baseline CONFIG` lists them")
-    return stream
-
-
 class _OnStream(Action):
     stream: str = Field(max_length=2000)
     parameters: tuple[str, ...] = Field(default=(), max_length=100)  # all of them if empty
     person: Person
 
     def apply(self, tx: Transaction, config: Config) -> str:
-        old = existing(tx.db, self.stream)
-        known = old.state.baselines
-        if unknown := [name for name in self.parameters if name not in known]:
-            raise UserError(f"{self.stream} has no chart of {unknown[0]}; it has {', '.join(known)}")
-        state, event = self.change(old.state, {name: known[name] for name in self.parameters or known})
+        old = storage.existing(tx.db, self.stream)
+        state, event = self.change(old.state, old.chosen(self.parameters))
         new = replace(old, state=state)
         storage.save(tx, old, new)
         storage.note(tx, new, event, self.person)
         alarming.settle(tx, old, new)
+        retire(
+            tx, config.recipes
+        )  # acting on a stream does not bring back charts that the config has dropped
         return f"{self.stream}: {event}"
 
     @abstractmethod

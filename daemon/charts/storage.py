@@ -2,9 +2,11 @@
 
 import logging
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from daemon.errors import UserError
 from daemon.store.database import Transaction
 from pipeline.spc.state import Baseline, State
 
@@ -18,6 +20,13 @@ class Kept:
     recipe: str
     last_seq: int
     state: State
+
+    def chosen(self, names: Sequence[str]) -> dict[str, Baseline]:
+        """All baselines if no name is given."""
+        known = self.state.baselines
+        if unknown := [name for name in names if name not in known]:
+            raise UserError(f"{self.name} has no chart of {unknown[0]}; it has {', '.join(known)}")
+        return {name: known[name] for name in names or known}
 
 
 def find(db: sqlite3.Connection, name: str) -> Kept | None:
@@ -33,6 +42,13 @@ def find(db: sqlite3.Connection, name: str) -> Kept | None:
     row = rows[0]
     state = State.model_validate_json(row["state"]).model_copy(update={"baselines": baselines})
     return Kept(row["id"], name, row["recipe"], row["last_seq"], state)
+
+
+def existing(db: sqlite3.Connection, name: str) -> Kept:
+    stream = find(db, name)
+    if stream is None:
+        raise UserError(f"there is no stream '{name}'; `surfwatch baseline CONFIG` lists them")
+    return stream
 
 
 def create(tx: Transaction, name: str, recipe: str) -> Kept:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pipeline.characteristics import is_texture
 from pipeline.spc import baselines, plotting
 from pipeline.spc.estimation import RefusedError
 from pipeline.spc.plan import Series, lay_out
 from pipeline.spc.point import Point
 from pipeline.spc.settings import SpcSettings
 from pipeline.spc.state import CALM, Baseline, Memory, Sample, State, standing
+from pipeline.texture.catalogue import lookup
 
 
 class Step(NamedTuple):
@@ -45,7 +47,7 @@ def step(
     learned, memories, points = dict(state.baselines), dict(state.memories), list[Point]()
     for series in plan:
         name, baseline, memory = series.name, learned[series.name], memories[series.name]
-        sample = _joined(memory.pending, series, values, seq, failed)
+        sample = _joined(memory.pending, baseline, values, seq, failed)
         if sample and len(sample.seqs) < series.basis.size:
             memories[name] = memory.model_copy(update={"pending": sample})
         elif baseline.estimate:
@@ -102,14 +104,17 @@ def _follow_recipe(state: State, plan: list[Series], fingerprint: str) -> tuple[
 
 
 def _joined(
-    pending: Sample, series: Series, values: Mapping[str, float | None], seq: int, failed: bool
+    pending: Sample, baseline: Baseline, values: Mapping[str, float | None], seq: int, failed: bool
 ) -> Sample | None:
     """The pending subgroup with this part added, or None if the part has nothing to chart."""
+    known = baseline.estimate.mean if baseline.estimate else (baseline.samples or [pending])[0].values
     charted = []
-    for name in series.basis.parameters:
-        value, logged = values.get(name), name in series.basis.logged
+    for place, name in enumerate(baseline.basis.parameters):
+        value, logged = values.get(name), name in baseline.basis.logged
         if value is None or not math.isfinite(value) or (logged and value <= 0):
             return None
+        if known and not logged and is_texture(name) and (period := lookup(name).period):
+            value += period * round((known[place] - value) / period)  # a direction of 179° is 2° from 1°
         charted.append(math.log(value) if logged else float(value))
     return Sample((*pending.seqs, seq), (*pending.values, *charted), pending.failed + (seq,) * failed)
 

@@ -1,0 +1,108 @@
+"""`surfwatch baseline`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.common import ConfigArgument, visible
+from daemon.errors import UsageError
+
+if TYPE_CHECKING:
+    from daemon.config.settings import Config
+
+_OPTIONS = {
+    "person": "--by",
+    "cause": "--cause",
+    "seqs": "--exclude",
+    "parameters": "--parameter",
+    "stream": "STREAM",
+}
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(baseline)
+
+
+def baseline(
+    config: ConfigArgument,
+    stream: Annotated[
+        str | None,
+        typer.Argument(metavar="[STREAM]", help="A recipe, or one like copper/site=A; all if left out."),
+    ] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="Accept the baseline; needs --by.")] = False,
+    exclude: Annotated[
+        list[int] | None,
+        typer.Option(metavar="SEQ", help="Take this part out; needs --by and --cause. Repeatable."),
+    ] = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Learn anew; needs --by and --cause.")] = False,
+    corrected: Annotated[
+        bool,
+        typer.Option(
+            "--corrective-action", help="Record one, which resets EWMA and CUSUM; needs --by and --cause."
+        ),
+    ] = False,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this parameter or T² set. Repeatable.")
+    ] = None,
+    person: Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who does it.")] = None,
+    cause: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, or what was done.")] = None,
+    points: Annotated[bool, typer.Option("--points", help="Also list each baseline's points.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+) -> None:
+    """Show the baselines of the control charts, mend or approve them, or record a corrective action."""
+    from daemon.config.loading import load
+
+    asked = {"Approve": approve, "Exclude": exclude, "Restart": restart, "Correct": corrected}
+    chosen = [kind for kind, wanted in asked.items() if wanted]
+    if len(chosen) > 1:
+        raise UsageError("give only one of --approve, --exclude, --restart and --corrective-action")
+    if not chosen and (person or cause):
+        raise UsageError("--by and --cause go with --approve, --exclude, --restart or --corrective-action")
+    if not chosen:
+        _show(load(config), stream, parameter or [], points=points, as_json=as_json)
+        return
+    given = {"stream": stream, "parameters": parameter, "person": person, "cause": cause, "seqs": exclude}
+    message = _change(load(config), chosen[0], given)
+    typer.echo(json.dumps({"message": message}) if as_json else visible(message))
+
+
+def _names(settings: "Config") -> list[str]:
+    from daemon.charts.queries import streams
+    from daemon.store.database import reading
+
+    with reading(settings.state_dir) as db:
+        return [stream.name for stream in streams(db, -1)]
+
+
+def _change(settings: "Config", kind: str, given: dict[str, object]) -> str:
+    from daemon.charts import actions
+    from daemon.cli.asking import action_from
+    from daemon.control import perform
+
+    if given["stream"] is None:
+        names = _names(settings)
+        if len(names) != 1:
+            raise UsageError(f"name the stream after CONFIG: {', '.join(names) or 'there is none yet'}")
+        given["stream"] = names[0]
+    return perform(settings, action_from(getattr(actions, kind), given, _OPTIONS))
+
+
+def _show(settings: "Config", stream: str | None, only: list[str], *, points: bool, as_json: bool) -> None:
+    from daemon.charts import queries, storage
+    from daemon.charts.showing import described
+    from daemon.store.database import reading
+
+    names = [stream] if stream else _names(settings)
+    with reading(settings.state_dir) as db:
+        for name in names:
+            baselines, trail = storage.existing(db, name).chosen(only), queries.trail(db, name)
+            if as_json:
+                shown = {key: baseline.model_dump(mode="json") for key, baseline in baselines.items()}
+                log = [entry.model_dump(mode="json") for entry in trail]
+                typer.echo(json.dumps({"stream": name, "baselines": shown, "trail": log}))
+            else:
+                lines = described(name, baselines, trail, points=points)
+                typer.echo("\n".join(visible(" ".join(line.splitlines())) for line in lines))
+    if not names and not as_json:
+        typer.echo("no baseline has begun: that takes a valid scan, and a recipe with `spc`")
