@@ -42,7 +42,7 @@ class FileVersion:
 
 
 def read_bounded(path: Path, max_pixels: int) -> bytes:
-    """Raises ScanError, from the OSError if there was one. A file too large for any allowed scan is not read."""
+    """Raises ScanError, from the OSError if there was one. A file too large for any scan is not read."""
     largest = max_pixels * _BYTES_PER_PIXEL + _HEADERS
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe would block, and a device never end

@@ -50,7 +50,7 @@ def _cached(cache: Path) -> Iterator[Path]:
 
 
 def _mended(cache: Path) -> bool:
-    """Drop what a power cut left short or blank. Each file is pickled, so it has a known first and last byte."""
+    """Drop what a power cut left short or blank. Each file is pickled, so its two ends are known."""
     try:
         for path in _cached(cache):
             with suppress(FileNotFoundError):  # another process is mending too

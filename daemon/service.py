@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 from contextlib import ExitStack, closing, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _TICK = 0.5  # seconds between health checks, and between looks at the config
 _LAST_SCAN = 5.0  # for the scan in hand to finish at shutdown; if it cannot, the next start takes it
+_KILLS = 30
 
 
 class Service:
@@ -83,6 +85,8 @@ class Service:
             self._threads.start("config", self._follow_config)
             self._threads.start("health", self._watch_health)
             self._threads.start("housekeeping", lambda: housekeeping.run(store, self._current, self._threads))
+            # While the worker warms up, so that the first part does not wait for SciPy to load.
+            import_module("pipeline.spc.stream")
             self._running = running.pop_all()
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -158,9 +162,8 @@ class Service:
                 asked = ledger.asked_again(db)
                 with suppress(StoreFaultError):
                     if not self.store.fault and self._reloader.check(self.store):
-                        self._arrivals.offer(
-                            [each for each in asked.items() if each[0] not in self._arrivals], 0
-                        )
+                        idle = [each for each in asked.items() if not self._arrivals.stamp_of(each[0])]
+                        self._arrivals.offer(idle, 0)
 
     def _watch_health(self) -> None:
         announced = False
@@ -186,9 +189,11 @@ class Service:
         analyst = self._intake.bench.analyst
         self._threads.stopping.set()
         self._watcher.wake()
-        if self._threads.join(_LAST_SCAN if analyst.pid else 0):
+        self._threads.join(_LAST_SCAN if analyst.pid else 0)
+        for _ in range(_KILLS):  # the worker may be in the middle of starting
             analyst.kill()
-            for name in self._threads.join(_LAST_SCAN):
-                log.warning("the %s thread does not end, and is left behind", name)
-        analyst.kill()
+            if not (left := self._threads.join(0.1)):
+                break
+        for name in left:
+            log.warning("the %s thread does not end, and is left behind", name)
         log.info("stopped")

@@ -1,4 +1,4 @@
-"""How the running daemon is doing. Held in memory, so that it can be told when the store cannot be written."""
+"""How the running daemon is doing. Held in memory, so that it can be told even when the disk is full."""
 
 from datetime import datetime
 

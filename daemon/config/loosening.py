@@ -13,8 +13,9 @@ from pipeline.units import LENGTH, PERCENT, PIXELS
 def loosened(old: Mapping[str, Recipe], new: Mapping[str, Recipe]) -> dict[str, list[str]]:
     """By the old recipe's name. Its files are followed, so a rename is no change and a detour is one."""
     differences = {}
+    names = {_sample(glob) for recipe in (*old.values(), *new.values()) for glob in recipe.match}
     for name, recipe in old.items():
-        samples = [sample for sample in map(_sample, recipe.match) if matching(old, sample) == name]
+        samples = [sample for sample in names if matching(old, sample) == name]
         heirs = {matching(new, sample) for sample in samples} | ({name} & new.keys())
         found = [
             difference if heir == name else f"{difference} (its files now take recipe '{heir}')"

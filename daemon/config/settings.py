@@ -25,7 +25,7 @@ class WatchSettings(Settings):
     """What to do with the files that were in the folder at the very first start."""
     subfolders: bool = True
     ignore: tuple[str, ...] = ()
-    """Globs on the names of files and folders to pass over, besides temporary files, pictures and documents."""
+    """Globs on names of files and folders to pass over, besides temporary files, pictures and documents."""
     never_ignore: tuple[str, ...] = ()
     """Globs on names to take even though they look like temporary files, pictures or documents."""
     poll: Duration = Field(default=2.0, ge=0.01, le=600)

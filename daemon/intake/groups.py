@@ -1,4 +1,4 @@
-"""Parts that are measured in several files. Each file is copied as it comes, so its name may be used again."""
+"""Parts that are measured in several files. Each is copied as it comes, so its name may be used again."""
 
 import json
 import os
@@ -50,7 +50,7 @@ def join(
 
 
 class Groups:
-    """Time-outs run on the steady clock, and start again at a restart so that a backlog can complete a group."""
+    """Time-outs run on the steady clock, and begin again at a restart so that a backlog can fill a group."""
 
     def __init__(self, state_dir: Path) -> None:
         self._folder = state_dir / "groups"

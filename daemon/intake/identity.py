@@ -104,14 +104,14 @@ def _latest(db: sqlite3.Connection, name: str) -> _Source | None:
 
 
 def _unfinished(db: sqlite3.Connection, file: FileVersion, probes: Probes) -> tuple[int, ...]:
-    """The invalid result of this file before it was complete, but not that of an earlier part of this name."""
+    """The invalid result of this file while it was incomplete, but not of an earlier part of this name."""
     last = _latest(db, file.name)
     if not last or not last.seq or not last.invalid or last.grouped:
         return ()
     if last.sha256 == file.sha256 or last.size > file.stamp.size:
         return ()
     result = results.by_seq(db, last.seq)
-    # A writer may fill in a preallocated file or go back to the header, so what was unreadable need be no prefix.
+    # A writer may fill in a preallocated file or go back to its header, so the old bytes need be no prefix.
     unreadable = result is not None and result.scan is None
     return (last.seq,) if unreadable or (file.sha256 and probes.starts_with(last.size, last.sha256)) else ()
 

@@ -55,6 +55,7 @@ class Intake:
                 except LaterError as error:
                     self._threads.pause(0)
                     log.warning("%s; it will be tried again", error)
+                    self._threads.pause(_TICK)
                 except DiskError as error:
                     self.disk_fault = str(error)
                     self._threads.pause(1)
@@ -65,6 +66,8 @@ class Intake:
         if group := next((each for each in due if not bench.clerk.rest(db, each.subject)), None):
             self._close(config, group)
             bench.groups.discard_copies(db)
+        elif bench.watcher.outage:  # every file waits, so that their order is kept
+            self._threads.pause(_TICK)
         elif (arrival := bench.arrivals.first()) is None:
             bench.arrivals.wait(_TICK)
         elif rest := bench.clerk.rest(db, printable(arrival.name)):

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from daemon import archive
@@ -86,8 +87,8 @@ class Taking:
         bench.clerk.write(lambda tx: attempts.end(tx, self._subject))
         if isinstance(loaded, Stamp):
             bench.arrivals.offer([(arrival.name, loaded)], bench.watcher.settle)
-        elif bench.watcher.outage:
-            bench.arrivals.defer(arrival, 1)
+        elif bench.watcher.outage or not self._ask(tasks.answers, config.watch.path):
+            raise LaterError(f"{self._subject}: the watched folder is out of reach")
         elif isinstance(loaded, FileNotFoundError | NotADirectoryError):
             self._give_up()
         else:
@@ -95,7 +96,7 @@ class Taking:
         return False
 
     def _give_up(self) -> None:
-        """Renamed, most likely. If the whole folder went, the listing finds the file when it is back."""
+        """Renamed, most likely. Should it come back, a listing finds it."""
         asked = self._bench.clerk.write(lambda tx: ledger.withdraw_request(tx, self._file.name))
         self._bench.arrivals.done(self._arrival)
         log.log(
@@ -133,16 +134,19 @@ class Taking:
             self._conclude(result, found, {**stages, **analysis})
 
     def _recognise(self) -> identity.Known | identity.New:
-        call = self._bench.analyst.call
-
-        def still_holds(name: str, size: int, modified: int) -> bool:
-            try:
-                return call(tasks.still_holds, self._config.watch.path / name, size, modified)
-            except DeadlineError:
-                raise LaterError(f"{self._subject}: the watched folder does not answer") from None
-
-        probes = identity.Probes(still_holds, lambda size, sha256: call(tasks.starts_with, size, sha256))
+        folder = self._config.watch.path
+        probes = identity.Probes(
+            lambda name, size, modified: self._ask(tasks.still_holds, folder / name, size, modified),
+            partial(self._bench.analyst.call, tasks.starts_with),
+        )
         return identity.recognise(self._db, self._file, probes)
+
+    def _ask(self, question: Callable[..., bool], *arguments: object) -> bool:
+        """Of the share, through the worker, which can be killed if there is no answer."""
+        try:
+            return self._bench.analyst.call_within(self._config.watch.timeout, question, *arguments)
+        except DeadlineError:
+            raise LaterError(f"{self._subject}: the watched folder does not answer") from None
 
     def _archive(self) -> None:
         """A copy that fails raises an alarm, and does not hold the verdict back."""

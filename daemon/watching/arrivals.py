@@ -29,15 +29,16 @@ class Arrivals:
     def __len__(self) -> int:
         return len(self._current)
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._current
+    def stamp_of(self, name: str) -> Stamp | None:
+        arrival = self._current.get(name)
+        return arrival.stamp if arrival else None
 
     def offer(self, files: Iterable[tuple[str, Stamp]], settle: float) -> None:
-        """Files offered together settle together, so that the oldest is first. A new stamp restarts the wait."""
+        """Files offered together settle together, so the oldest is first. A new stamp restarts the wait."""
         with self._changed:
             due = time.monotonic() + settle
             for name, stamp in files:
-                if name not in self._current or self._current[name].stamp != stamp:
+                if self.stamp_of(name) != stamp:
                     self._add(Arrival(due, name, stamp))
 
     def first(self) -> Arrival | None:

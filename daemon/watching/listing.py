@@ -20,7 +20,7 @@ _RECENT = 32  # names that an instrument may be writing to again and again
 
 
 class Listing:
-    """Finds files that are neither in the ledger nor waiting. Raises OSError if the top folder is at fault."""
+    """Finds what is neither in the ledger nor waiting. Raises OSError if the top folder is at fault."""
 
     def __init__(self, db: sqlite3.Connection, config: Config, arrivals: Arrivals) -> None:
         self._db, self._arrivals = db, arrivals
@@ -102,8 +102,9 @@ class Listing:
                 if name in known and (names_only or _listed_as(entry) == known[name]):
                     continue
                 # Asked afresh and in this order: a file enters the ledger before it leaves the arrivals.
-                wanted = self._rules.takes_file(entry.name) and name not in self._arrivals
-                if wanted and (stamp := self._if_new(name, exact=False)):
+                waiting = self._arrivals.stamp_of(name)
+                stamp = self._if_new(name, exact=False) if self._rules.takes_file(entry.name) else None
+                if stamp and stamp != waiting:
                     found.append((name, stamp))
             yield found
 

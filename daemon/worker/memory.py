@@ -15,7 +15,7 @@ def available() -> int:
 
 
 def out_of_memory_kills() -> int:
-    """How many processes the kernel has killed for memory. To the victim's parent it looks like any SIGKILL."""
+    """How many processes the kernel has killed for memory. To a parent it looks like any SIGKILL."""
     found = re.search(r"^oom_kill (\d+)", _text(Path("/proc/vmstat")), re.MULTILINE)
     return int(found[1]) if found else 0
 

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import psutil
@@ -131,7 +132,7 @@ def _serve(pipe: Connection, cores: int | None) -> None:
     # A terminal and systemd signal the whole group; the parent decides when this process stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     numerics.configure(threads=cores)
-    with open(os.devnull, "w") as nowhere:
+    with Path(os.devnull).open("w") as nowhere:
         try:
             while True:
                 deadline, function, args, kwargs = pipe.recv()

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline import simulation
 from pipeline.analysis import analyze
 from pipeline.export import Export
+from pipeline.formats.reading import read_scan
 from pipeline.formats.settings import InputSettings
 from pipeline.formats.x3p import write_x3p
 from pipeline.fusion.settings import GroupSettings
@@ -18,6 +19,7 @@ from pipeline.texture.settings import RegionSettings
 
 _SIDE = 128
 _TILE = 80
+_TEXT = b"1.5 2.5 3.5 4.5 5.5\n" * 5
 _OPEN_GATES = Gates.model_validate({"max_voids": "100 %", "max_spikes": "100 %"})
 
 
@@ -43,6 +45,8 @@ def rehearse(recipe: Recipe) -> None:
     maps = analyze([export], "rehearsal", recipe.model_copy(update=fitted), max_pixels=_SIDE**2).maps
     if maps:
         preview(maps)
+    with suppress(ScanError):  # text has a kernel of its own, and a recipe does not say which format comes
+        read_scan(_TEXT, InputSettings())
     if recipe.group:
         _fuse(scan, recipe.group, rng)
 

@@ -42,7 +42,7 @@ def _export() -> Export:
 
 
 def load(path: Path, name: str, settled: Stamp, max_pixels: int) -> str | Stamp | OSError:
-    """The file's SHA-256; or its new stamp, if it is no longer the one that settled; or why it is unreadable."""
+    """The file's SHA-256; its new stamp, if it has changed since it settled; or why it is unreadable."""
     _held.export = _held.maps = None
     try:
         if (stamp := Stamp.of(path.stat())) != settled:
@@ -63,6 +63,14 @@ def load(path: Path, name: str, settled: Stamp, max_pixels: int) -> str | Stamp 
 
 def starts_with(size: int, sha256: str) -> bool:
     return hashlib.sha256(memoryview(_export().data)[:size]).hexdigest() == sha256
+
+
+def answers(folder: Path) -> bool:
+    try:
+        os.scandir(folder).close()
+    except OSError:
+        return False
+    return True
 
 
 def still_holds(path: Path, size: int, modified: int) -> bool:

@@ -1,0 +1,216 @@
+"""The installed daemon over a long run, with a large store and folder, and from file to subscriber.
+
+    python -m benchmarks.endurance [soak] [scale] [latency] [--small]
+
+It needs Linux, Mosquitto and about 3 GB in the temporary folder. `--small` is a quick trial of the method.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+import urllib.request
+import uuid
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import count
+from pathlib import Path
+from queue import SimpleQueue
+
+import psutil
+
+from benchmarks.timing import print_table, seconds
+from daemon import numerics
+
+numerics.configure()  # before NumPy is imported, as the command does
+
+import numpy as np  # noqa: E402
+
+from daemon.config.loading import load  # noqa: E402
+from daemon.control import Address  # noqa: E402
+from daemon.mqtt.subscriber import subscription  # noqa: E402
+from daemon.store.database import Store  # noqa: E402
+from pipeline import simulation  # noqa: E402
+from pipeline.analysis import analyze  # noqa: E402
+from pipeline.export import Export  # noqa: E402
+from pipeline.formats.x3p import write_x3p  # noqa: E402
+from tests.brokers import Mosquitto  # noqa: E402
+from tests.stations import Daemon, Station, export  # noqa: E402
+from tests.waiting import until  # noqa: E402
+
+RECIPE = """copper: {match: "CU_*", parameters: [Sa, Sq, Sz], limits: {Sq: {max: 12 nm}},
+    spc: {baseline: 25, charts: {Sq: [individuals, ewma]}}}"""
+PAGES = ("", "parts", "parts?serial=S1", "charts", "alarms", "api/results", "metrics")
+
+_numbers = count(1)
+
+
+class Line:
+    """A station, and a subscriber that notes when each result arrives."""
+
+    def __init__(
+        self, folder: Path, broker: Mosquitto, arrived: SimpleQueue[float], settle: float = 0
+    ) -> None:
+        folder.mkdir()
+        self.station = Station(folder, RECIPE, extra=broker.yaml, settle=f"{settle} s", poll="2 s")
+        self.arrived, self.settle = arrived, settle
+
+    def scan(self, data: bytes | None = None) -> float:
+        """Seconds from the moment that a file has settled until a subscriber has its result."""
+        number = next(_numbers)
+        (hidden := self.station.inbox / ".hidden").write_bytes(data or export(number, side=64))
+        began = time.perf_counter()
+        hidden.rename(self.station.inbox / f"CU_{number}.dat")
+        return self.arrived.get(timeout=600) - began - self.settle
+
+
+def soak(line: Line, scans: int) -> None:
+    """A tenth to warm up, then half of them in one burst, then the rest one by one."""
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        with Daemon(line.station) as daemon:
+            status, done = daemon.wait_until_ready(), 0
+            processes = [psutil.Process(status[key]) for key in ("pid", "worker_pid")]
+            for tenths, burst in ((1, False), (5, True), (2, False), (2, False)):
+                done += (size := scans * tenths // 10)
+                for _ in range(size):
+                    if burst:
+                        line.station.write(f"CU_{(number := next(_numbers))}.dat", export(number, side=64))
+                    else:
+                        line.scan()
+                for _ in range(size * burst):
+                    line.arrived.get(timeout=600)
+                until(lambda: daemon.status["backlog"] == 0)
+                used = [(f"{each.memory_info().rss / 1e6:.1f}", each.num_fds()) for each in processes]
+                yield f"{done}{' (after a burst)' * burst}", *used[0], *used[1]
+        stored = line.station.query("SELECT count(*), max(seq), sum(verdict = 'invalid') FROM results")
+        assert stored == [(scans, scans, 0)], stored
+
+    print_table(("Scans", "Daemon, MB", "Open files", "Worker, MB", "Open files"), rows())
+
+
+def scale(empty: Line, full: Line, results: int, files: int, idle: float) -> None:
+    for number in range(files):
+        (full.station.inbox / f"CU_old_{number}.dat").touch()
+    for line in (empty, full):
+        with Daemon(line.station) as daemon:
+            daemon.wait_until_ready()
+            for _ in range(50):  # past the baseline, so that both chart every scan
+                line.scan()
+    _fill(full.station, results)
+    both = [_measure(line, idle) for line in (empty, full)]
+    rows = (
+        (key, *(f"{each[key]:.3g}" for each in both), f"{both[1][key] / both[0][key]:.2f}") for key in both[0]
+    )
+    print_table(("", "Empty", f"{results:,} results, {files:,} files", "Ratio"), rows)
+
+
+def _fill(station: Station, results: int) -> None:
+    """Copies of the last real result, each with its own seq, id, serial, name and hash."""
+    with closing(Store(station.state, publishing=False)) as store, store.writing() as tx:
+        tx.db.create_function("uuid", 0, lambda: str(uuid.uuid4()))
+        tx.db.execute("PRAGMA cache_size = -500000")
+        (last,) = tx.db.execute("SELECT max(seq) FROM results").fetchone()
+        values = {"last": last, "end": results}
+        for statement in (
+            """WITH RECURSIVE numbers (n) AS (SELECT :last + 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :end)
+               INSERT INTO results SELECT n, uuid(), recorded_at + n * 1e-6, recipe, verdict, 'F' || n, lot, site,
+                   NULL, json_set(body, '$.seq', n) FROM numbers, results WHERE seq = :last""",
+            """INSERT INTO sources (seq, name, size, modified, sha256, duplicate)
+               SELECT seq, CAST('CU_gone_' || seq AS BLOB), 1, 1, hex(randomblob(32)), 0
+               FROM results WHERE seq > :last""",
+            "INSERT INTO stream_results SELECT results.seq, stream, fingerprint FROM results, stream_results"
+            " WHERE results.seq > :last AND stream_results.seq = :last",
+            "INSERT INTO ledger SELECT name, 1, 1, 1, sha256, 0 FROM sources WHERE seq > :last",
+        ):
+            tx.db.execute(statement, values)
+
+
+def _measure(line: Line, idle: float) -> dict[str, float]:
+    starts = []
+    for _ in range(3):
+        began = time.perf_counter()
+        with Daemon(line.station) as daemon:
+            daemon.wait_until_ready()
+            starts.append(time.perf_counter() - began)
+    figures = {"Start-up until ready, s": statistics.median(starts)}
+    with Daemon(line.station) as daemon:
+        parent = psutil.Process(daemon.wait_until_ready()["pid"])
+        figures["File to subscriber, ms"] = 1e3 * statistics.median(line.scan() for _ in range(200))
+        port = Address.model_validate_json((line.station.state / "daemon.json").read_bytes()).port
+        for page in PAGES:
+            fetch = partial(_fetch, f"http://127.0.0.1:{port}/{page}")
+            figures[f"GET /{page}, ms"] = 1e3 * statistics.median(seconds(fetch) for _ in range(21))
+        before = _processor_time(parent)
+        time.sleep(idle)
+        figures[f"Idle for {idle:g} s, % of a core"] = 100 * (_processor_time(parent) - before) / idle
+    return figures
+
+
+def _fetch(url: str) -> None:
+    with urllib.request.urlopen(url) as response:
+        response.read()
+
+
+def _processor_time(parent: psutil.Process) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in (parent, *parent.children()))
+
+
+def latency(line: Line, scans: int) -> None:
+    """Each 1000 x 1000 scan goes through the daemon, and then through `analyze` in this warm process."""
+    config, reference = load(line.station.config), line.station.folder / "CU_reference.x3p"
+
+    def alone() -> None:
+        exports = [Export.of(reference.name, reference.read_bytes())]
+        analyze(exports, "copper", config.recipes["copper"], max_pixels=config.worker.max_pixels)
+
+    pairs = []
+    with Daemon(line.station) as daemon:
+        daemon.wait_until_ready()
+        for seed in range(scans + 1):
+            rng = np.random.default_rng(seed)
+            data = write_x3p(simulation.disturb(simulation.surface("lapped", (1000, 1000), rng), rng).scan)
+            reference.write_bytes(data)
+            through = line.scan(data)
+            until(lambda seq=seed + 1: line.station.query("SELECT 1 FROM previews WHERE seq = ?", seq))
+            pairs.append((through, seconds(alone)))
+    through, direct = 1e3 * np.array(pairs[1:]).T  # the first warms this process up
+    rows = (("Settled file to subscriber", through), ("`analyze`", direct), ("Difference", through - direct))
+    print_table(
+        ("", "Median, ms", "Worst, ms"), ((n, f"{np.median(t):.0f}", f"{t.max():.0f}") for n, t in rows)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="soak | scale | latency")
+    parser.add_argument("--small", action="store_true")
+    asked = parser.parse_args()
+    if unknown := set(asked.parts) - {"soak", "scale", "latency"}:
+        parser.error(f"there is no part '{unknown.pop()}'")
+    arrived: SimpleQueue[float] = SimpleQueue()
+
+    def receive(topic: str, _: dict) -> None:
+        if topic.endswith("/results"):
+            arrived.put(time.perf_counter())
+
+    with tempfile.TemporaryDirectory() as folder, closing(Mosquitto(Path(folder))) as broker:
+        broker.start()
+
+        def line(name: str, settle: float = 0) -> Line:
+            return Line(Path(folder) / name, broker, arrived, settle)
+
+        with subscription(broker.port, receive):
+            for part in asked.parts or ("soak", "scale", "latency"):
+                if part == "soak":
+                    soak(line("soak"), 500 if asked.small else 10_000)
+                elif part == "scale":
+                    sizes = (20_000, 10_000, 10) if asked.small else (1_000_000, 100_000, 120)
+                    scale(line("empty"), line("full"), *sizes)
+                else:
+                    latency(line("latency", settle=1), 5 if asked.small else 20)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+import pytest
+
+from daemon import service
+from daemon.config import reloading
+from daemon.health import checks, monitor
+from tests.stations import Station
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hurried():
+    """The daemon's fixed waits, shortened. The end-to-end tests keep the real ones."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(service, "_TICK", 0.05)
+        patch.setattr(reloading, "_SETTLE", 0.2)
+        patch.setattr(checks, "_BROKER_GRACE", 0.3)
+        patch.setattr(monitor, "_FINDING_OUT", 0.3)
+        yield
+
+
+@pytest.fixture
+def station(tmp_path):
+    """Configured, and not yet running."""
+    return Station(tmp_path)

@@ -1,0 +1,38 @@
+"""Stand-ins for the worker's tasks that go wrong, in the real worker process, for files with certain names."""
+
+import errno
+import os
+import signal
+import threading
+
+from daemon.worker import tasks
+
+_judge, _load = tasks.judge, tasks.load
+_path = None
+
+
+def load(path, *arguments):
+    global _path
+    _path = path
+    if path.with_name(f".{path.name}.locked").exists():
+        return PermissionError(errno.EACCES, "Permission denied")
+    while path.with_name(f".{path.name}.hung").exists():
+        threading.Event().wait(0.01)
+    return _load(path, *arguments)
+
+
+def judge(*arguments):
+    counter = _path.with_name(f".{_path.name}.kills")
+    if counter.exists() and (left := int(counter.read_text())):
+        counter.write_text(str(left - 1))
+        os.kill(os.getpid(), signal.SIGKILL)
+    if _path.with_name(f".{_path.name}.full").exists():
+        raise OSError(errno.ENOSPC, "No space left on device")
+    if "crash" in _path.name:
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if "bug" in _path.name:
+        raise KeyError("Sq")
+    _hoard = b"x" * 900_000_000 if "greedy" in _path.name else None
+    if "hang" in _path.name or _hoard:
+        threading.Event().wait()
+    return _judge(*arguments)

@@ -1,0 +1,110 @@
+"""The first start, backlogs, and groups, which all depend on what the store remembers."""
+
+import logging
+import random
+import shutil
+import time
+
+import numpy as np
+
+from pipeline import simulation
+from tests.in_process import surfwatch
+from tests.pipeline.formats.builders import zygo_dat
+from tests.stations import COPPER, export
+
+REPEATS = """repeats: {match: "R_*", cleaning: none, parameters: [Sq], limits: {Sq: {max: 12 nm}},
+    group: {files: 3, repeats: mean, timeout: %s}, spc: {charts: {Sq: [individuals]}}}"""
+
+
+def repeat(serial, number):
+    part = simulation.part("lapped", (64, 64), np.random.default_rng(list(serial.encode())))
+    return zygo_dat(
+        simulation.surface("lapped", (64, 64), np.random.default_rng(number), of=part).heights, serial=serial
+    )
+
+
+def test_the_first_start_leaves_old_files_alone_and_later_ones_take_the_backlog_oldest_first(station, caplog):
+    station.write("CU_old.dat", export(0))
+    station.write("CU_tidied.dat", export(1))
+    with caplog.at_level(logging.INFO, "daemon"), station.running():
+        (station.inbox / "2026").mkdir()
+        (station.inbox / "CU_tidied.dat").rename(station.inbox / "2026/CU_tidied.dat")
+        assert station.take("CU_new.dat", export(2)).seq == 1
+        station.until(lambda: "2026/CU_tidied.dat is known already" in caplog.text)
+    assert "2 files were in the folder already" in caplog.text
+    assert "watch.existing: process" in caplog.text
+
+    names = [f"{'sub/' * (number % 2)}CU_{number}.dat" for number in range(40)]
+    random.Random(1).shuffle(names)
+    for age, name in enumerate(names):
+        station.write(name, export(10 + age), modified=1e9 + age)
+    with station.running():
+        station.until(lambda: len(station.results) == 41 and station.status.backlog == 0)
+        assert [result.file for result in station.results] == ["CU_new.dat", *names]
+        with station.expecting() as found:
+            station.reconfigure(watch="existing: process")
+        assert found[0].file == "CU_old.dat"
+
+
+def test_a_folder_that_is_missing_at_the_first_start_loses_no_file_that_comes_with_it(station):
+    station.inbox.rmdir()
+    with station.running(ready=False):
+        assert str(station.inbox) in station.raised("station.folder").message
+        (new := station.folder / "new").mkdir()
+        (new / "CU_1.dat").write_bytes(export(1))
+        with station.expecting() as found:
+            new.rename(station.inbox)
+    assert found[0].verdict == "pass"
+
+
+def test_a_group_gives_one_result_across_a_restart_and_a_reused_name(station):
+    station.configure(REPEATS % "1 h", COPPER)
+    joined = []
+
+    def join(name, data, **options):
+        station.write(name, data, **options)
+        joined.append(data)
+        station.until(lambda: len(station.query("SELECT 1 FROM sources")) == len(joined))
+
+    with station.running():
+        join("R_scan.dat", repeat("A", 1))
+        join("R_other.dat", repeat("B", 1))
+        join("R_scan.dat", repeat("A", 2))
+        station.until(lambda: station.status.open_groups == 2)
+    shutil.rmtree(station.inbox)
+    station.inbox.mkdir()
+    with station.running():
+        cut = station.take("R_scan.dat", repeat("A", 3)[:3000])
+        whole = station.take("R_scan.dat", repeat("A", 3))
+        assert (whole.verdict, whole.part["serial"], whole.supersedes) == ("pass", "A", cut.id)
+        assert len({source.sha256 for source in whole.files}) == 3
+        assert whole.spc_status is not None
+        station.until(lambda: len(list((station.state / "groups").iterdir())) == 1)
+        assert station.current == [whole]
+
+        with station.expecting() as found:
+            station.reconfigure(REPEATS % "1 s", COPPER)
+        late = found[0]
+        assert (late.verdict, late.part["serial"], late.file) == ("invalid", "B", "R_other.dat")
+        assert "only 1 of the part's 3 files arrived" in station.alarm("invalid.repeats").message
+
+        station.reconfigure(REPEATS % "1 h", COPPER)
+        station.write("R_other.dat", repeat("B", 1))
+        with station.expecting() as found:
+            station.write("R_b2.dat", repeat("B", 2))
+            station.write("R_b3.dat", repeat("B", 3))
+            surfwatch("retry", station.config, "--seq", late.seq)
+        assert (found[0].verdict, found[0].supersedes, len(found[0].files)) == ("pass", late.id, 3)
+
+        # In a backlog, scans that were hours apart are not one measurement.
+        with station.expecting(2) as found:
+            station.write("R_c0.dat", repeat("C", 0), modified=time.time() - 7200)
+            for number in (1, 2, 3):
+                station.write(f"R_c{number}.dat", repeat("C", number))
+        assert [(result.verdict, len(result.files)) for result in found] == [("invalid", 1), ("pass", 3)]
+
+        with station.expecting() as found:
+            station.write("R_d.dat", repeat("D", 1))
+            station.until(lambda: station.status.open_groups)
+            station.reconfigure(COPPER)
+        assert "no longer has a `group`" in found[0].reasons[0]

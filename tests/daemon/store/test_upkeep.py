@@ -1,0 +1,113 @@
+"""Retention, the archive's bound, and the store's own faults."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from daemon import archive, housekeeping
+from daemon.alarms import states
+from daemon.config.loading import load
+from daemon.config.settings import ArchiveSettings
+from daemon.errors import UserError
+from daemon.exports import FileVersion, Stamp
+from daemon.health.checks import station as station_condition
+from daemon.intake import identity, recording
+from daemon.store import ledger, results
+from daemon.store.database import FILE_NAME, Store, reading
+from pipeline.export import unmatched
+from tests.stations import Station
+
+START, DAY = datetime(2027, 1, 1, tzinfo=UTC), timedelta(days=1)
+
+
+@pytest.fixture
+def station(tmp_path):
+    station = Station(tmp_path)
+    station.now = START
+    with closing(Store(station.state, publishing=False, clock=lambda: station.now)) as station.store:
+        yield station
+
+
+def version(number):
+    return FileVersion(f"lot/{number}.dat", Stamp(100, number, 0), f"{number:02}" * 32)
+
+
+def record_a_day(station, days):
+    """Each result replaces the one of the day before."""
+    config = load(station.config)
+    for day in range(days):
+        station.now, file = START + day * DAY, version(day)
+        with station.store.writing() as tx:
+            ledger.note(tx, file)
+            recording.record_file(
+                tx, config, unmatched(file.source), file, [day] if day % 2 else [], duplicate=False
+            )
+
+
+def forget(station, days):
+    with station.store.writing() as tx:
+        housekeeping.forget(tx, days * 86400)
+    return [result.seq for result in station.results]
+
+
+def test_retention_deletes_the_old_and_does_not_take_their_files_again(station):
+    record_a_day(station, 10)
+    assert forget(station, 2.5) == [8, 9, 10]
+    assert station.query("SELECT seq FROM sources") == [(8,), (9,), (10,)]
+    with reading(station.state) as db:
+        assert identity.recognise(db, version(0), None) == identity.Known()
+
+
+def test_a_clock_that_jumps_ahead_does_not_empty_the_store(station):
+    record_a_day(station, 3)
+    station.now += 4000 * DAY
+    assert forget(station, 30) == [1, 2, 3]
+    with station.store.writing() as tx:
+        states.occur(tx, station_condition("clock", "the clock stepped"))
+        states.clear(tx, "station.clock")
+        recording.record_file(
+            tx, load(station.config), unmatched(version(9).source), version(9), [], duplicate=False
+        )
+    assert forget(station, 30) == [1, 2, 3, 4]
+
+
+def test_results_are_found_by_period(station):
+    record_a_day(station, 6)
+    with reading(station.state) as db:
+        assert [result.seq for result in results.between(db, START + DAY, START + 5 * DAY)] == [2, 4]
+        assert [results.superseded_by(db, seq) for seq in (1, 2)] == [2, None]
+
+
+def test_the_archive_loses_its_oldest_copies_and_nothing_else(station, tmp_path):
+    settings = ArchiveSettings.model_validate({"path": tmp_path / "archive", "max_size": "0.25 kB"})
+    copies = [settings.path / archive.place_of(version(number)) for number in range(5)]
+    for number, copy in enumerate(copies):
+        copy.parent.mkdir(parents=True)
+        copy.write_bytes(bytes(100))
+        with station.store.writing() as tx:
+            archive.note(tx, version(number))
+    (note := copies[0].with_name("an engineer's note")).touch()
+    with reading(station.state) as db:
+        archive.trim(station.store, db, settings)
+    assert {path for path in settings.path.rglob("*") if path.is_file()} == {note, *copies[3:]}
+    assert not copies[1].parents[1].exists()
+    assert station.query("SELECT count(*) FROM copies") == [(2,)]
+
+
+def test_a_mistake_in_a_statement_is_not_taken_for_a_full_disk(station):
+    with pytest.raises(sqlite3.OperationalError), station.store.writing() as tx:
+        tx.db.execute("SELECT * FROM nowhere")
+    assert station.store.fault is None
+
+
+def test_a_store_from_a_newer_release_or_a_damaged_one_is_refused_untouched(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(UserError, match="newer surfwatch"):
+        Store(tmp_path, publishing=False)
+    (tmp_path / FILE_NAME).write_bytes(junk := b"junk" * 1000)
+    with pytest.raises(UserError, match="cannot open the store"):
+        Store(tmp_path, publishing=False)
+    assert (tmp_path / FILE_NAME).read_bytes() == junk

@@ -1,0 +1,118 @@
+"""The warm-up compiles all that a real scan needs, whatever state Numba's cache is in."""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from daemon.config.loading import load
+from daemon.intake.analyst import Analyst
+from daemon.threads import Threads
+from daemon.worker import memory, tasks
+from daemon.worker.process import Worker, WorkerDiedError, WorkerKilledError
+from daemon.worker.settings import WorkerSettings
+from pipeline import simulation
+from pipeline.export import Export
+from pipeline.formats.x3p import write_x3p
+from pipeline.texture.catalogue import PARAMETERS
+from tests.pipeline.formats.builders import matrix
+from tests.stations import WARM_UP, Station
+
+RECIPES = (
+    'usual: {match: "*", filters: {s: 2.5 um, l: 80 um}, parameters: [%s]}' % ", ".join(PARAMETERS),  # noqa: UP031
+    """other: {match: "*", cleaning: subsample, form: robust sphere, region: {diameter: 120 um},
+       filters: {l: 25 um, l_type: robust}}""",
+)
+ONE_KERNEL = "import numpy; from kernels.patches import largest_patch; print(largest_patch(numpy.eye(1) > 0))"
+
+
+def compiled():
+    from numba.core.dispatcher import Dispatcher
+
+    kernels = (each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher")
+    return {
+        (each.__name__, str(types))
+        for each in kernels
+        if isinstance(each, Dispatcher)
+        for types in each.signatures
+    }
+
+
+def compiled_for_a_real_scan(recipes):
+    from pipeline.analysis import analyze
+
+    before, rng = compiled(), np.random.default_rng(5)
+    scan = simulation.disturb(simulation.surface("ground", (300, 400), rng), rng).scan
+    for name, recipe in recipes.items():
+        for data in (write_x3p(scan), matrix(scan.heights, scan.dx)):
+            assert analyze([Export.of("a", data)], name, recipe, max_pixels=10**6).result.parameters
+    return compiled() - before
+
+
+def test_a_real_scan_needs_no_kernel_that_the_warm_up_left_out(tmp_path):
+    recipes = load(Station(tmp_path, *RECIPES).config).recipes
+    with closing(Worker(WorkerSettings())) as worker:
+        worker.call_within(WARM_UP, tasks.warm_up, list(recipes.values()), None)
+        assert worker.call(compiled_for_a_real_scan, recipes) == set()
+
+
+def one_kernel(cache):
+    script = f"from daemon import numerics; numerics.configure(); {ONE_KERNEL}"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip()
+
+
+def warm_one_kernel(_, cache):
+    if cache:
+        tasks.numerics.configure(cache=cache)
+    exec(ONE_KERNEL)
+
+
+def test_a_cache_that_is_cut_short_or_damaged_or_unwritable_stops_nothing(tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    assert one_kernel(cache) == "1"
+    files = sorted(cache.glob("*/*.nb?"))
+    assert {path.suffix for path in files} == {".nbi", ".nbc"}
+    for path in files:
+        path.write_bytes(path.read_bytes()[:100].rstrip(b"."))
+    assert one_kernel(cache) == "1"
+    assert one_kernel(files[0] / "below a file") == "1"
+
+    for path in files:  # damage that cannot be seen from the ends
+        path.write_bytes(b"\x80\x05 damaged .")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache))
+    monkeypatch.setattr(tasks, "warm_up", warm_one_kernel)
+    config = load(Station(tmp_path).config)
+    with closing(Analyst(config.worker, Threads())) as analyst:
+        assert analyst.prepare(config)
+    assert list(cache.glob("*/*.nb?")) == []
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals")
+def test_a_kill_counts_against_the_scan_only_if_the_kernel_ran_out_of_memory(monkeypatch):
+    with closing(Worker(WorkerSettings())) as worker:
+        with pytest.raises(WorkerKilledError):
+            worker.call(die)
+        monkeypatch.setattr(memory, "out_of_memory_kills", iter([3, 4]).__next__)
+        with pytest.raises(WorkerDiedError, match="ran out of memory"):
+            worker.call(die)
+
+
+def test_a_containers_limit_is_the_memory_there_is(monkeypatch):
+    files = {
+        Path("/proc/self/cgroup"): "0::/system.slice/surfwatch.service\n",
+        Path("/sys/fs/cgroup/system.slice/surfwatch.service/memory.max"): "max\n",
+        Path("/sys/fs/cgroup/system.slice/memory.max"): "1000000\n",
+    }
+    monkeypatch.setattr(memory, "_text", lambda path: files.get(path, ""))
+    assert memory.available() == 1_000_000

@@ -1,0 +1,210 @@
+"""Nothing lost, nothing doubled: the installed command under random file operations, kills and outages.
+
+SURFWATCH_FAULTS=long runs 1000 scans with 50 kills, and SURFWATCH_FAULT_SEED chooses another run.
+The pauses here are the faults' timing; every check waits on a condition.
+"""
+
+import hashlib
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from pipeline import simulation
+from tests.in_process import surfwatch
+from tests.pipeline.formats.builders import zygo_dat
+from tests.stations import Daemon, Station
+from tests.waiting import until
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals")
+
+SCANS, KILLS, OUTAGES = (1000, 50, 10) if os.environ.get("SURFWATCH_FAULTS") == "long" else (80, 6, 2)
+SEED = int(os.environ.get("SURFWATCH_FAULT_SEED", "1"))
+SETTLE = 0.05
+RECIPE = """copper: {match: "CU_*", parameters: [Sa, Sq], limits: {Sq: {max: 12 nm}},
+    spc: {baseline: 25, charts: {Sq: [individuals, ewma, cusum]}}}"""
+
+
+def scan(number):
+    """The line drifts in its last third, and now and then makes a bad part."""
+    rng = np.random.default_rng([SEED, number])
+    surface = simulation.surface("lapped", (96, 96), rng)
+    roughness = rng.normal(1, 0.02) * (2 if number % 37 == 36 else 1.1 if number > 2 * SCANS / 3 else 1)
+    disturbed = simulation.disturb(surface.with_heights(roughness * surface.heights), rng, void_width=1)
+    return zygo_dat(disturbed.scan.heights, serial=f"{number:04}")
+
+
+def digest(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+class Instrument:
+    """Writes exports in each of the ways that real software does."""
+
+    def __init__(self, station, rng):
+        self.station, self.rng = station, rng
+        self.last_at_reused_name = None
+        self.written = []
+
+    def export(self, number, data):
+        ways = [self.direct, self.renamed, self.slow, self.paused, self.preallocated, self.reused_name]
+        path = self.station.inbox / self.rng.choice(["", "", "lot 1", "lot 2/夜勤"]) / f"CU_{number:04}.dat"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.rng.choice(ways)(path, data)
+        time.sleep(0.01)  # so that the next file's time differs
+        self.rng.choices([self.nothing, self.litter, self.touch, self.lose_folder], [85, 8, 5, 2])[0]()
+
+    def direct(self, path, data):
+        path.write_bytes(data)
+        self.written.append(path)
+
+    def renamed(self, path, data):
+        (temporary := path.with_suffix(".tmp")).write_bytes(data)
+        temporary.rename(path)
+
+    def slow(self, path, data, pause=SETTLE / 5, mode="wb"):
+        half = len(data) // 2
+        with path.open(mode, buffering=0) as file:
+            for piece in (data[:half], data[half:]):
+                time.sleep(pause)
+                file.write(piece)
+
+    def paused(self, path, data):
+        self.slow(path, data, 2 * SETTLE)
+
+    def preallocated(self, path, data):
+        path.write_bytes(bytes(len(data)))
+        self.slow(path, data, 2 * SETTLE, "r+b")
+
+    def reused_name(self, path, data):
+        """The guarantee ends where a file is overwritten before it has been read."""
+        last = self.last_at_reused_name
+        if last and not self.station.query("SELECT 1 FROM sources WHERE sha256 = ?", digest(last)):
+            return self.direct(path, data)
+        self.last_at_reused_name = data
+        return self.slow(self.station.inbox / "CU_latest.dat", data, self.rng.choice([0, 2 * SETTLE]))
+
+    def nothing(self):
+        pass
+
+    def litter(self):
+        (self.station.inbox / self.rng.choice(["Thumbs.db", ".DS_Store", "CU_0.png"])).write_text("litter")
+
+    def touch(self):
+        stored = {name for (name,) in self.station.query("SELECT name FROM sources")}
+        old = [path for path in self.written if os.fsencode(path.relative_to(self.station.inbox)) in stored]
+        if old:
+            old[0].touch()
+
+    def lose_folder(self):
+        away = self.station.inbox.rename(self.station.folder / "away")
+        time.sleep(0.3)
+        away.rename(self.station.inbox)
+
+
+def charted(results):
+    """What the charts said, with results named by their files, since invalid ones take up seqs."""
+    files = {result.seq: result.sha256 for result in results}
+    return [
+        (
+            result.sha256,
+            result.verdict,
+            result.parameters,
+            [dict(point) | {"shift_start": files.get(point.shift_start)} for point in result.spc],
+        )
+        for result in results
+    ]
+
+
+def drain(station, daemon, exports):
+    wanted, query = set(map(digest, exports)), "SELECT sha256 FROM sources"
+    until(
+        lambda: (
+            daemon.status.get("backlog") == 0 and wanted <= {sha256 for (sha256,) in station.query(query)}
+        ),
+        600,
+        daemon.log.read_text,
+    )
+
+
+def undisturbed(folder, exports):
+    folder.mkdir()
+    station = Station(folder, RECIPE, watch="existing: process")
+    for number, data in enumerate(exports):
+        station.write(f"CU_{number:04}.dat", data, modified=1e9 + number)
+    with Daemon(station) as daemon:
+        drain(station, daemon, exports)
+    return station.results
+
+
+def test_each_export_has_one_current_result_through_kills_and_outages(tmp_path, mosquitto):
+    rng, exports = random.Random(SEED), [scan(number) for number in range(SCANS)]
+    faults = ["daemon", "worker"] * (KILLS // 2) + ["broker"] * OUTAGES
+    rng.shuffle(faults)
+    planned = dict(zip(rng.sample(range(SCANS - 5), len(faults)), faults, strict=True))
+    mosquitto.start()
+    heard, broker_back_at, in_hand = mosquitto.subscribe(), None, 0
+    station = Station(tmp_path, RECIPE, extra=mosquitto.yaml, settle=f"{SETTLE} s", poll="200 ms")
+    instrument, daemon = Instrument(station, rng), Daemon(station)
+    try:
+        daemon.wait_until_ready()
+        for number, data in enumerate(exports):
+            fault = planned.get(number)
+            # A worker has to be there to be killed; a daemon is now and then killed while it starts.
+            if fault == "worker" or (fault == "daemon" and rng.random() < 0.8):
+                daemon.wait_until_ready()
+            instrument.export(number, data)
+            if fault:
+                time.sleep(rng.uniform(0, 2 * SETTLE))
+            if fault == "daemon":
+                in_hand += bool(station.query("SELECT 1 FROM attempts"))
+                daemon.stop(signal.SIGKILL)
+                daemon = Daemon(station)
+            elif fault == "worker":
+                pid = daemon.wait_until_ready()["worker_pid"]
+                in_hand += bool(station.query("SELECT 1 FROM attempts"))
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+                until(lambda daemon=daemon, pid=pid: daemon.status["worker_pid"] != pid)
+            elif fault == "broker" and broker_back_at is None:
+                mosquitto.stop(rng.choice([signal.SIGTERM, signal.SIGKILL]))
+                broker_back_at = number + rng.randint(1, 4 + SCANS // 50)
+            if broker_back_at is not None and (number >= broker_back_at or number == SCANS - 1):
+                mosquitto.start()
+                broker_back_at = None
+        drain(station, daemon, exports)
+        until(lambda: station.query("SELECT 1 FROM outbox") == [])
+
+        stored, current = station.results, station.current
+        # A broker without persistence forgets what it took while the subscriber was away.
+        later = mosquitto.subscribe()
+        missed = {
+            result.id: result.seq for result in stored if result.id not in {m["id"] for m in heard.results}
+        }
+        if missed:
+            assert surfwatch("republish", station.config, "--from", min(missed.values()))[0] == 0
+        until(lambda: {each["id"] for each in heard.results + later.results} == {each.id for each in stored})
+    finally:
+        code = daemon.stop()
+    assert code == 0
+    assert [result.seq for result in stored] == list(range(1, len(stored) + 1))
+    assert Counter(result.sha256 for result in current) == Counter(map(digest, exports))
+    assert [result.reasons for result in current if result.verdict == "invalid"] == []
+    whole = set(map(digest, exports))
+    assert all(
+        result.verdict == "invalid" and result.sha256 not in whole
+        for result in stored
+        if result not in current
+    )
+    assert "Traceback" not in daemon.log.read_text()
+    assert any(point.signals for result in current for point in result.spc)
+    assert charted(current) == charted(undisturbed(tmp_path / "undisturbed", exports))
+    print(
+        f"\n{SCANS} scans, {KILLS} kills ({in_hand} with a scan in hand), {OUTAGES} broker outages:"
+        f" {len(stored) - len(current)} partial files superseded, {len(missed)} results republished"
+    )

@@ -1,0 +1,99 @@
+"""`surfwatch run` as a service manager sees it."""
+
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.stations import COMMAND, Daemon, Station, export
+from tests.waiting import until
+
+pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="uses Linux's signals, sockets and limits")
+
+
+@pytest.fixture
+def systemd():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener,
+    ):
+        listener.bind(str(Path(folder) / "notify"))
+        listener.settimeout(600)
+        yield listener
+
+
+def await_line(listener, line):
+    while line not in listener.recv(4096).decode().split("\n"):
+        pass
+
+
+def test_a_life_under_systemd_with_a_disk_that_fills(tmp_path, broker, systemd):
+    station, heard = Station(tmp_path, extra=broker.yaml), broker.subscribe()
+    with Daemon(station, NOTIFY_SOCKET=systemd.getsockname()) as daemon:
+        await_line(systemd, "READY=1")
+        assert daemon.status["ready"]
+        await_line(systemd, "WATCHDOG=1")
+        station.take("CU_\x1b[2J\n1.dat", export(1))
+        process = psutil.Process(daemon.process.pid)
+        assert not [
+            part.path for part in process.memory_maps() if "numba" in part.path or "hdf5" in part.path
+        ]
+
+        # The kernel now refuses every write to a file, the log's too.
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+        station.write("CU_2.dat", export(2))
+        until(lambda: [alarm for alarm in heard.alarms if alarm["id"] == "station.disk"])
+        assert "cannot write" in daemon.status["stopped"]
+        with station.expecting() as found:
+            process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+        assert (found[0].seq, found[0].verdict) == (2, "pass")
+
+        second = subprocess.run([COMMAND, "run", station.config], capture_output=True, text=True)
+        assert second.returncode == 1
+        assert second.stderr.startswith("error: another surfwatch is using")
+        worker = daemon.wait_until_ready()["worker_pid"]
+        assert daemon.stop(signal.SIGINT) == 0
+    assert not psutil.pid_exists(worker)
+    until(lambda: heard.states == ["online", "offline"])
+    assert [result["seq"] for result in heard.results] == [1, 2]
+    log = daemon.log.read_text()
+    assert "INFO    result 1: CU_\\x1b[2J | 1.dat: pass\n" in log
+    assert "Traceback" not in log
+
+
+def test_sigterm_during_the_warm_up_ends_it_cleanly(tmp_path):
+    with Daemon(Station(tmp_path)) as daemon:
+        until(lambda: daemon.status)
+        children = psutil.Process(daemon.process.pid).children()
+        assert daemon.stop() == 0
+    until(lambda: not any(map(alive, children)))
+    assert "Traceback" not in daemon.log.read_text()
+
+
+def test_the_worker_of_a_killed_daemon_ends_too(tmp_path):
+    with Daemon(Station(tmp_path)) as daemon:
+        worker = psutil.Process(daemon.wait_until_ready()["worker_pid"])
+        daemon.stop(signal.SIGKILL)
+    until(lambda: not alive(worker))
+
+
+def test_a_bad_config_stops_the_start_with_its_line(tmp_path):
+    station = Station(tmp_path, watch="setle: 1 s")
+    ended = subprocess.run([COMMAND, "run", station.config], capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert (
+        ended.stderr
+        == f"error: {station.config}:2: watch.setle: unknown key 'setle'; did you mean 'settle'?\n"
+    )
+    assert not station.state.exists()
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
