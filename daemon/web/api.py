@@ -10,17 +10,22 @@ from daemon import previews
 from daemon.alarms import queries as alarm_queries
 from daemon.alarms.actions import Acknowledge, Shelve, Unshelve
 from daemon.alarms.model import Alarm
+from daemon.charts import actions as chart_actions
+from daemon.charts import queries as chart_queries
+from daemon.charts import storage
 from daemon.control import Action
 from daemon.intake.retry import Retry
 from daemon.mqtt.outbox import Republish
 from daemon.status import Status
 from daemon.store import results
 from daemon.store.record import StoredResult
-from daemon.web.station import ThisStation
+from daemon.web.station import Station, ThisStation
 from pipeline.preview import Scale
+from pipeline.recipe import Recipe
 from pipeline.result import Record
+from pipeline.spc.capability import Capability
 
-ACTIONS: tuple[type[Action], ...] = (Acknowledge, Shelve, Unshelve, Republish, Retry)
+ACTIONS: tuple[type[Action], ...] = (Acknowledge, Shelve, Unshelve, *chart_actions.ACTIONS, Republish, Retry)
 
 Seq = Annotated[int, Path(ge=1, lt=2**63)]
 Before = Annotated[
@@ -96,6 +101,46 @@ def audit_trail(
         return alarm_queries.history(db, alarm, limit, before)
 
 
+@router.get("/streams")
+def streams(station: ThisStation, limit: Limit = 100) -> list[chart_queries.Stream]:
+    """The streams of charts that were used last, with the state of their baselines."""
+    with station.reading() as db:
+        return chart_queries.streams(db, limit)
+
+
+@router.get("/streams/history")
+def stream_history(
+    station: ThisStation, stream: str, limit: Limit = 200, before: Before = None
+) -> list[chart_queries.Entry]:
+    """The stream's newest parts with their chart points, oldest first."""
+    with station.reading() as db:
+        recipe_of(station, db, stream)
+        return chart_queries.history(db, stream, limit, before)
+
+
+@router.get("/streams/capability")
+def stream_capability(station: ThisStation, stream: str, limit: Limit = 200) -> dict[str, Capability]:
+    """For each parameter with a limit, over the stream's newest parts."""
+    with station.reading() as db:
+        return chart_queries.capabilities(db, stream, recipe_of(station, db, stream), limit)
+
+
+@router.get("/streams/trail")
+def stream_trail(station: ThisStation, stream: str, limit: Limit = 50) -> list[chart_queries.LogEntry]:
+    """The newest changes of baselines and corrective actions, oldest first."""
+    with station.reading() as db:
+        recipe_of(station, db, stream)
+        return chart_queries.trail(db, stream, limit)
+
+
+def recipe_of(station: Station, db: sqlite3.Connection, stream: str) -> Recipe:
+    kept = storage.find(db, stream)
+    recipe = station.config().recipes.get(kept.recipe) if kept else None
+    if recipe is None:
+        raise HTTPException(HTTPStatus.NOT_FOUND, f"no recipe of today's config has a stream '{stream}'")
+    return recipe
+
+
 def stored_result(db: sqlite3.Connection, seq: int) -> StoredResult:
     found = results.by_seq(db, seq)
     if found is None:
@@ -111,7 +156,8 @@ def _serve(kind: type[Action]) -> None:
     def perform(station: ThisStation, action: Any) -> Done:
         return Done(message=station.perform(action))
 
-    perform.__annotations__["action"] = kind  # FastAPI parses the body by this
+    # FastAPI parses the body by this annotation, and warns at each start if its schema is built late.
+    perform.__annotations__["action"] = type(kind.__name__, (kind,), {"model_config": {"defer_build": False}})
     router.post(f"/{kind.path}", name=kind.__name__, description=kind.__doc__)(perform)
 
 

@@ -1,16 +1,23 @@
 """The pages. Each is drawn whole here, from escaped templates; static/live.js keeps it up to date."""
 
+import sqlite3
+from importlib.metadata import version
+from importlib.resources import files
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from daemon import previews
 from daemon.alarms import queries as alarm_queries
+from daemon.charts import queries as chart_queries
+from daemon.charts import storage
 from daemon.store import results
+from daemon.store.record import StoredResult
 from daemon.web import wording
-from daemon.web.api import Before, Seq, stored_result
+from daemon.web.api import Before, Limit, Seq, recipe_of, stored_result
+from daemon.web.figures import figures
 from daemon.web.station import Station, ThisStation
 
 _RECENT = 10
@@ -26,7 +33,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals["say"] = wording
+_templates.globals.update(say=wording, plotly_version=version("plotly"))
 
 
 @router.get("/")
@@ -42,6 +49,31 @@ def operator(request: Request, station: ThisStation) -> Response:
 def pulse(request: Request, station: ThisStation) -> Response:
     """The frame alone, for pages that are too costly to draw at every beat."""
     return _page("base.html", _frame(request, station))
+
+
+@router.get("/charts")
+def charts(request: Request, station: ThisStation, stream: str = "", last: Limit = 100) -> Response:
+    frame = _frame(request, station)
+    with station.reading() as db:
+        streams = chart_queries.streams(db)
+        if not (stream or streams):
+            return _page("no_charts.html", frame)
+        name = stream or streams[0].name
+        recipe = recipe_of(station, db, name)
+        content = {
+            "stream": next(each for each in streams if each.name == name),
+            "figures": figures(chart_queries.history(db, name, last), recipe.spc.names if recipe.spc else ()),
+            "capabilities": chart_queries.capabilities(db, name, recipe, last),
+            "trail": chart_queries.trail(db, name, _RECENT),
+        }
+    return _page("charts.html", frame, streams=streams, last=last, **content)
+
+
+@router.get("/plotly.js")
+def plotly() -> Response:
+    """From the installed package, since a plant has no internet. Pages ask for it by version."""
+    script = str(files("plotly") / "package_data" / "plotly.min.js")
+    return FileResponse(script, headers={"Cache-Control": "max-age=31536000, immutable"})
 
 
 @router.get("/parts")
@@ -62,8 +94,13 @@ def parts(request: Request, station: ThisStation, q: str = "", before: Before = 
 def part(request: Request, station: ThisStation, seq: Seq) -> Response:
     frame = _frame(request, station)
     with station.reading() as db:
-        result, successor = stored_result(db, seq), results.superseded_by(db, seq)
-        return _page("part.html", frame, result=result, successor=successor, scale=previews.scale(db, seq))
+        result = stored_result(db, seq)
+        content = {
+            "successor": results.superseded_by(db, seq),
+            "scale": previews.scale(db, seq),
+            "in_baseline": _in_baseline(db, result),
+        }
+    return _page("part.html", frame, result=result, **content)
 
 
 @router.get("/alarms")
@@ -79,6 +116,12 @@ def alarms(request: Request, station: ThisStation, alarm: str = "", before: Befo
 def problem(request: Request, status: int, detail: str) -> Response:
     """Needs nothing from the store, which may be the problem."""
     return HTMLResponse(_templates.get_template("problem.html").render(code=status, detail=detail), status)
+
+
+def _in_baseline(db: sqlite3.Connection, result: StoredResult) -> bool:
+    kept = storage.find(db, result.spc_status.stream) if result.spc_status else None
+    baselines = kept.state.baselines.values() if kept else ()
+    return any(result.seq in sample.seqs for baseline in baselines for sample in baseline.samples)
 
 
 def _frame(request: Request, station: Station) -> dict[str, Any]:
