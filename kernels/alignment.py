@@ -1,0 +1,127 @@
+"""Shifting and correlating maps that have voids and spikes."""
+
+import numpy as np
+from numba import get_num_threads, njit, prange
+from numpy.typing import NDArray
+from scipy import fft
+
+Map = NDArray[np.float64]
+
+_TAPS = 4  # on each side of an interpolated point
+_HAMPEL = 3 * 1.4826  # three standard deviations, in median absolute deviations
+
+
+def sharp_excess(heights: Map, threshold: float) -> Map:
+    """Height above the median of the 5 x 5 pixels around, where that is sharp, and 0 elsewhere.
+
+    Sharp is beyond `threshold` and beyond Hampel's fence of those pixels, which spares slopes and edges.
+    """
+    return _excess(np.pad(np.asarray(heights, np.float64, order="C"), 2, constant_values=np.nan), threshold)
+
+
+@njit(cache=True)
+def _median(values: Map, count: int) -> float:
+    for i in range(1, count):
+        value, j = values[i], i
+        while j > 0 and values[j - 1] > value:
+            values[j] = values[j - 1]
+            j -= 1
+        values[j] = value
+    return 0.5 * (values[(count - 1) // 2] + values[count // 2])
+
+
+@njit(cache=True, parallel=True)
+def _excess(padded: Map, threshold: float) -> Map:
+    excess = np.empty((padded.shape[0] - 4, padded.shape[1] - 4))
+    for row in prange(excess.shape[0]):
+        window = np.empty(25)
+        for column in range(excess.shape[1]):
+            excess[row, column] = 0.0
+            height = padded[row + 2, column + 2]
+            low, high = height - threshold, height + threshold
+            count = below = above = 0
+            for i in range(5):
+                for j in range(5):
+                    value = padded[row + i, column + j]
+                    window[count] = value
+                    count += value == value
+                    below += value < low
+                    above += value > high
+            # Counting shows that most pixels are near their median, without a sort.
+            if count == 0 or 2 * max(below, above) < count:
+                continue
+            median = _median(window, count)
+            for i in range(count):
+                window[i] = abs(window[i] - median)
+            if abs(height - median) > max(threshold, _HAMPEL * _median(window, count)):
+                excess[row, column] = height - median
+    return excess
+
+
+def shift(heights: Map, down: float, across: float) -> Map:
+    """The map moved by at most half a pixel each way, by Lagrange interpolation. Voids do not grow."""
+    if across:
+        heights = _shift_rows(np.array(heights, np.float64, order="C"), float(across))
+    if down:
+        heights = _shift_rows(np.array(heights.T, np.float64, order="C"), float(down)).T
+    return np.ascontiguousarray(heights)
+
+
+@njit(cache=True)
+def _weight(node: int, first: int, last: int, at: float) -> float:
+    weight = 1.0
+    for other in range(first, last + 1):
+        if other != node:
+            weight *= (at - other) / (node - other)
+    return weight
+
+
+@njit(cache=True, parallel=True)
+def _shift_rows(heights: Map, by: float) -> Map:
+    # One set of weights for each unbroken run of measured pixels to the left and right. A lopsided stencil
+    # amplifies noise, so neither side gets more than one node beyond the other.
+    weights = np.empty((_TAPS + 1, _TAPS + 1, 2 * _TAPS + 1))
+    for left in range(_TAPS + 1):
+        for right in range(_TAPS + 1):
+            for node in range(-left, right + 1):
+                weights[left, right, node + left] = _weight(node, -left, right, -by)
+    moved = np.empty_like(heights)
+    columns = heights.shape[1]
+    for row in prange(heights.shape[0]):
+        for column in range(columns):
+            left = right = 0
+            while left < min(_TAPS, column) and not np.isnan(heights[row, column - left - 1]):
+                left += 1
+            while right < min(_TAPS, columns - 1 - column) and not np.isnan(heights[row, column + right + 1]):
+                right += 1
+            left, right = min(left, right + 1), min(right, left + 1)
+            total = 0.0
+            for node in range(left + right + 1):
+                total += weights[left, right, node] * heights[row, column - left + node]
+            moved[row, column] = total
+    return moved
+
+
+class Lags:
+    """Sums of a[i] * b[i - lag] for a rectangle of lags, by FFT (Padfield's masked correlation, 2012)."""
+
+    def __init__(self, a_shape: tuple[int, ...], b_shape: tuple[int, ...], *lags: NDArray[np.int_]) -> None:
+        self._size = [
+            fft.next_fast_len(int(max(a, b, a - lag[0], b + lag[-1])), real=True)
+            for a, b, lag in zip(a_shape, b_shape, lags, strict=True)
+        ]
+        self._window = np.ix_(*(lag % size for lag, size in zip(lags, self._size, strict=True)))
+
+    def spectrum(self, values: NDArray) -> NDArray[np.complex128]:
+        """Of one map or a stack; NaN counts as 0."""
+        return fft.rfft2(np.where(np.isnan(values), 0.0, values), self._size, workers=get_num_threads())
+
+    def sums(self, a: NDArray[np.complex128], b: NDArray[np.complex128]) -> Map:
+        """From two spectra. The layers of a stack are added up."""
+        product = (a * b.conj()).reshape(-1, *a.shape[-2:]).sum(axis=0)
+        return fft.irfft2(product, self._size, workers=get_num_threads())[self._window]
+
+    def correlation_area(self, a: NDArray[np.complex128], b: NDArray[np.complex128]) -> float:
+        """Pixels for each independent sample, were the two unrelated (Bartlett's formula)."""
+        power_a, power_b = np.abs(a) ** 2, np.abs(b) ** 2
+        return float(np.mean(power_a * power_b) / (power_a.mean() * power_b.mean()))

@@ -1,0 +1,102 @@
+"""What to believe where aligned scans disagree. In doubt, the defect stays."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from pipeline.fusion import robust
+from pipeline.scan import Heights, Mask
+
+_FENCE = 4.5  # standard deviations of a difference
+_LARGEST_SPIKE = 16  # pixels
+_CHANCE = 0.02  # that unrelated spikes confirm each other
+_TOUCHING = np.ones((3, 3), bool)
+
+Pixels = tuple[NDArray[np.intp], ...]
+
+
+def outliers(stack: Heights, noise: Heights, *, play: int = 1, settled: Mask | None = None) -> Mask:
+    """The values to leave out of a stack of level maps. Every measured pixel keeps at least one.
+
+    `noise` is each map's standard deviation and `play` how many pixels the alignment may be off. Where
+    `settled`, the first map already stands for a majority.
+    """
+    noise = np.maximum(noise, robust.resolution(stack[0]))
+    fences = _FENCE * np.hypot(noise, np.sqrt(np.mean(noise**2)))
+    rejected = np.zeros(stack.shape, bool)
+    pixels = np.nonzero(np.fmax.reduce(stack) - np.fmin.reduce(stack) > fences.min())
+    if not pixels[0].size:
+        return rejected
+    values = stack[:, *pixels]
+    low, high = middle_values(values)
+    split = high - low > np.sqrt(np.mean(fences**2))
+    if settled is not None:
+        low, high = (np.where(split & settled[pixels], values[0], side) for side in (low, high))
+        split &= low != high
+    if split.any():
+        low[split], high[split] = _break_ties(
+            stack, (pixels[0][split], pixels[1][split]), low[split], high[split]
+        )
+    centre = (low + high) / 2
+    out = (np.abs(values - centre) > fences[:, None]) & (values != low) & (values != high)
+    features = out & _in_every_map(stack, pixels, values - centre, play)
+    out = np.where(features.any(axis=0), ~features & ~np.isnan(values), out)
+    rejected[:, *pixels] = out
+    return rejected
+
+
+def middle_values(values: Heights) -> tuple[Heights, Heights]:
+    """The two values whose mean is the median along the first axis; NaN where there is none."""
+    ordered, count = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)[None]
+    low, high = (np.take_along_axis(ordered, at, axis=0)[0] for at in ((count - 1) // 2, count // 2))
+    return low, high
+
+
+def _break_ties(stack: Heights, pixels: Pixels, low: Heights, high: Heights) -> tuple[Heights, Heights]:
+    """With no majority, the surroundings decide: against a spike, but for anything larger."""
+    disputed = np.zeros(stack.shape[1:], bool)
+    disputed[pixels] = True
+    labels, count = ndimage.label(disputed, _TOUCHING)
+    patch = labels[pixels]
+    size = np.bincount(patch, minlength=count + 1)
+
+    rows, columns = (
+        np.clip(at + step.reshape(-1, 1), 0, length - 1)
+        for at, step, length in zip(pixels, np.mgrid[-2:3, -2:3], disputed.shape, strict=True)
+    )
+    agreed = np.where(disputed, np.nan, np.mean(middle_values(stack), axis=0))
+    around = np.mean(middle_values(agreed[rows, columns]), axis=0)
+
+    spike = size[patch] <= _LARGEST_SPIKE
+    low_away, high_away = np.abs(low - around), np.abs(high - around)
+    # A large patch is judged as a whole, by its rim. If both sides stand out alike, both count.
+    rim_low, rim_high = (np.bincount(patch, np.nan_to_num(away))[patch] for away in (low_away, high_away))
+    keep_low = np.where(spike, 2 * low_away < high_away, rim_low > rim_high)
+    keep_high = np.where(spike, 2 * high_away < low_away, rim_low <= rim_high)
+    return np.where(keep_high, high, low), np.where(keep_low, low, high)
+
+
+def _in_every_map(stack: Heights, pixels: Pixels, departure: Heights, play: int) -> Mask:
+    """Sharp features that only look like spikes because each map has them a pixel or so apart."""
+    excess = [robust.sharp(heights) for heights in stack]
+    crowding = max(np.count_nonzero(each) for each in excess) / stack[0].size
+    while play > 1 and (crowding * (2 * play + 1) ** 2) ** (len(stack) - 1) > _CHANCE:
+        play -= 1
+    own = np.array([each[pixels] for each in excess])
+    found = (own != 0) & (departure * own > own**2 / 2)
+    at = np.nonzero(found)
+    height, rows, columns = own[at], pixels[0][at[1]], pixels[1][at[1]]
+    witnesses, denials = np.zeros((2, len(height)), int)
+    for heights, each in zip(stack, excess, strict=True):
+        seen = np.zeros(len(height), bool)
+        for down, across in np.ndindex(2 * play + 1, 2 * play + 1):
+            near = (
+                (rows + down - play).clip(0, len(each) - 1),
+                (columns + across - play).clip(0, each.shape[1] - 1),
+            )
+            share = each[near] / height
+            seen |= (share > 0.5) & (share < 2)
+        witnesses += seen
+        denials += ~seen & ~np.isnan(heights[rows, columns])
+    found[at] = (witnesses > 1) & (denials == 0)
+    return found

@@ -1,0 +1,228 @@
+"""Where one map lies on another, and whether they show the same place at all.
+
+Maps are compared by their curvature, which piston and tilt do not touch, from the finest scale to the
+coarsest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from kernels.alignment import Lags
+from pipeline.fusion import robust
+from pipeline.fusion.offsets import MIN_SHARED, Offset, overlap, refine
+from pipeline.fusion.settings import Matching
+from pipeline.scan import Heights, ScanError
+from pipeline.units import LENGTH
+
+_SCALES = (1, 3, 9, 27)  # pixels
+_MARGIN = 3  # lags beyond the search, to see a peak that lies outside it
+_SIGNIFICANT = 6.0  # standard deviations of a chance correlation
+
+
+class AmbiguousError(ScanError):
+    """Many positions fit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    offset: Offset
+    doubt: NDArray[np.float64]  # second moments of the offsets that fit as well, in pixels squared
+    correlation: float | None  # None for a featureless overlap, which keeps its nominal offset
+
+    @property
+    def located(self) -> bool:
+        return self.correlation is not None and np.trace(self.doubt) < 2
+
+
+def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
+    """Of offsets that fit equally well, the one nearest to `nominal`. Raises ScanError."""
+    reach = settings.search + _MARGIN
+    in_a, in_b = overlap(a.shape, b.shape, nominal, reach)
+    corner = np.array([in_a[0].start - in_b[0].start, in_a[1].start - in_b[1].start])
+    centre = np.rint(nominal).astype(int) - corner
+    pair = _Pair(a[in_a], b[in_b])
+    doubted = False
+    for scale in _SCALES:
+        if scale > 1 and 4 * scale > min(*pair.a.shape, *pair.b.shape):
+            break
+        field = pair.correlate(scale, *(np.arange(at - reach, at + reach + 1) for at in centre))
+        field.r[field.count < max(MIN_SHARED, 0.2 * field.count[reach, reach])] = -1
+        best = _highest(field.r) if settings.search else (reach, reach)
+        if field.confirms(best, doubted, settings):
+            offset, doubt = nominal, np.zeros((2, 2))
+            if settings.search:
+                moved, rivals = field.locate(best)
+                offset, doubt = refine(pair.a, pair.b, centre + moved, settings.search)
+                offset, doubt = offset + corner, doubt + rivals
+            if np.abs(offset - nominal).max() > settings.search + 0.5:
+                raise ScanError(
+                    f"lie more than {settings.search} pixels from where they should; check the positions, or"
+                    " raise `search`"
+                )
+            return Match(offset, doubt, float(field.r[best]))
+        doubted = doubted or field.texture_share() > 0.5
+    in_a, in_b = overlap(pair.a.shape, pair.b.shape, centre)
+    difference = pair.a[in_a] - pair.b[in_b]
+    if np.count_nonzero(~np.isnan(difference)) < MIN_SHARED:
+        raise ScanError("do not overlap: they have too few measured pixels in common")
+    residual = robust.spread(robust.levelled(difference))
+    if settings.max_residual is None and residual > 1.3 * max(robust.white_noise(difference), pair.floor):
+        raise ScanError(
+            f"do not show the same place: no shift of up to {settings.search} pixels makes their texture"
+            f" match, and they differ by {show(residual)} RMS. Check the files and their order; if they"
+            " are right, raise `search`, or give `max_residual` for a surface that is smoother than the noise"
+        )
+    return Match(nominal, np.eye(2) * settings.search**2, None)
+
+
+def find(a: Heights, b: Heights) -> Offset | None:
+    """The offset with no nominal position to go by; None if nothing matches. Raises AmbiguousError."""
+    pair, ambiguous, textured = _Pair(a, b), False, False
+    lags = [np.arange(1 - m, n) for n, m in zip(a.shape, b.shape, strict=True)]
+    for scale in _SCALES[:3]:
+        field = pair.correlate(scale, *lags)
+        field.r[field.count < max(10 * MIN_SHARED, 0.03 * field.count.max())] = -1
+        strength = np.arctanh(field.heights().clip(0, 0.995)) - _SIGNIFICANT / np.sqrt(field.samples)
+        best = _highest(strength)
+        textured = textured or field.texture_share() > 0.3
+        if strength[best] <= 0 or field.agreement[best] < 0.6 * field.texture_share():
+            continue
+        rivals = np.argwhere(strength > 0.7 * strength[best])
+        if np.abs(rivals - best).max() <= 2 + 3 * scale and field.beyond_chance(best):
+            return np.array([lag[at] for lag, at in zip(lags, best, strict=True)], float)
+        ambiguous = ambiguous or field.agreement[best] > 0.9 or scale == 1
+    if ambiguous or not textured:
+        raise AmbiguousError("periodic" if textured else "featureless")
+    return None
+
+
+def check_residual(residual: float, settings: Matching) -> None:
+    if settings.max_residual is not None and residual > settings.max_residual:
+        raise ScanError(
+            f"differ by {show(residual)} RMS after alignment, and `max_residual` is"
+            f" {show(settings.max_residual)}; do they show the same place?"
+        )
+
+
+def show(metres: float, digits: int = 3) -> str:
+    return LENGTH.show(metres / LENGTH.size, digits)
+
+
+def _highest(values: Heights) -> tuple[int, int]:
+    return divmod(int(values.argmax()), values.shape[1])
+
+
+def _curvature(heights: Heights, scale: int, floor: float) -> Heights:
+    """Second differences down and across, less their median, averaged over `scale` pixels."""
+    lag = max(2, scale)
+    layers = np.full((2, *heights.shape), np.nan)
+    for layer, source in ((layers[0], heights), (layers[1].T, heights.T)):
+        layer[lag:-lag] = source[2 * lag :] - 2 * source[lag:-lag] + source[: -2 * lag]
+    measured = ~np.isnan(layers)
+    for layer, known in zip(layers, measured, strict=True):
+        if known.any():
+            layer -= np.median(layer[known][::7])
+    if scale > 1:
+        layers = _bounded(layers, 20, floor)
+        total, share = (
+            ndimage.uniform_filter(values, (1, scale, scale), mode="constant")
+            for values in (np.where(measured, layers, 0), measured.astype(float))
+        )
+        layers = total / np.where(share > 0.3, share, np.nan)
+    return _bounded(layers, 6, floor)
+
+
+def _bounded(layers: Heights, sigmas: float, floor: float) -> Heights:
+    """So that a patch of false heights in one map cannot outweigh the texture."""
+    limit = sigmas * max(floor, *map(robust.spread, layers))
+    return layers.clip(-limit, limit)
+
+
+class _Pair:
+    def __init__(self, a: Heights, b: Heights) -> None:
+        self.floor = 10 * max(robust.resolution(a), robust.resolution(b))
+        self.a, self.b = _without_spikes(a), _without_spikes(b)
+
+    def correlate(self, scale: int, rows: NDArray, columns: NDArray) -> "_Field":
+        return _Field(self, scale, Lags(self.a.shape, self.b.shape, rows, columns))
+
+
+def _without_spikes(heights: Heights) -> Heights:
+    if np.count_nonzero(~np.isnan(heights)) < MIN_SHARED:
+        raise ScanError("do not overlap: they have too few measured pixels in common")
+    level = robust.levelled(heights)
+    return np.where(robust.sharp(level) == 0, level, np.nan)
+
+
+class _Field:
+    """The normalised cross-correlation at one scale, over the pixels that both maps measured."""
+
+    def __init__(self, pair: _Pair, scale: int, lags: Lags) -> None:
+        self._pair, self._scale, self._lags = pair, scale, lags
+        self._details = a, b = [_curvature(each, scale, pair.floor) for each in (pair.a, pair.b)]
+        self._spectra = lags.spectrum(a), lags.spectrum(b)
+        in_a, in_b = lags.spectrum(~np.isnan(a)), lags.spectrum(~np.isnan(b))
+        self.count = np.rint(lags.sums(in_a, in_b))
+        self.samples = self.count.clip(1) / (2 * scale**2 + 1)  # independent ones, were the maps white noise
+        rounding = self.count.clip(1) * (pair.floor / 10) ** 2
+        energy_a = lags.sums(lags.spectrum(a**2), in_b).clip(0) + rounding
+        energy_b = lags.sums(in_a, lags.spectrum(b**2)).clip(0) + rounding
+        product = lags.sums(*self._spectra)
+        self.r = product / np.sqrt(energy_a * energy_b)
+        self.agreement = 2 * product / (energy_a + energy_b)  # also falls if the amplitudes differ
+        self._texture: float | None = None
+
+    def texture_share(self) -> float:
+        """The share of the detail that is not white noise, which the same place must show twice."""
+        if self._texture is None:
+            white = total = 0.0
+            for heights, detail in zip((self._pair.a, self._pair.b), self._details, strict=True):
+                sigma = max(robust.white_noise(heights), self._pair.floor)
+                noise = 0 * heights + np.random.default_rng(0).normal(0, sigma, heights.shape)
+                white += np.nansum(_curvature(noise, self._scale, 0.0) ** 2)
+                total += np.nansum(detail**2)
+            self._texture = 1 - white / total if total > white else 0.0
+        return self._texture
+
+    def beyond_chance(self, at: tuple[int, int]) -> bool:
+        return self.r[at] > self._chance(at)
+
+    def _chance(self, at: tuple[int, int]) -> float:
+        area = self._lags.correlation_area(*self._spectra)
+        return float(np.tanh(_SIGNIFICANT * np.sqrt(area / self.count[at])))
+
+    def confirms(self, at: tuple[int, int], doubted: bool, settings: Matching) -> bool:
+        """That this is the same place. More is asked if `doubted`, because a finer texture did not match."""
+        if self.r[at] < np.tanh(_SIGNIFICANT / np.sqrt(self.samples[at])):
+            return False
+        if self.agreement[at] > 0.9 or (settings.max_residual is not None and self.beyond_chance(at)):
+            return True
+        wanted = 0.9 if doubted else np.clip(self._chance(at), 0.6, 0.9)
+        return self.agreement[at] > wanted * self.texture_share()
+
+    def heights(self) -> Heights:
+        """What each peak may reach between the pixels: generously, that of a parabola."""
+        reached = self.r.copy()
+        for r, top in ((self.r, reached), (self.r.T, reached.T)):
+            before, at, after = r[:-2], r[1:-1], r[2:]
+            peak = (at > before) & (at >= after) & (np.minimum(before, after) > -1)
+            top[1:-1][peak] += 1.5 * (after - before)[peak] ** 2 / (8 * (2 * at - before - after)[peak])
+        return reached
+
+    def locate(self, best: tuple[int, int]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The whole offset from the middle of the field, and the second moments of rival peaks."""
+        middle, samples = np.array(self.r.shape) // 2, self.samples[best]
+        noise = max(1 - self.r[best], 1e-6) * (16 / samples + 4 / np.sqrt(samples))
+
+        def nearest(cells: NDArray[np.intp]) -> NDArray[np.intp]:
+            return cells[np.argmin(((cells - middle) ** 2).sum(axis=1))]
+
+        labels, peaks = ndimage.label(self.heights() >= self.r[best] - noise, np.ones((3, 3)))
+        tied = np.argwhere(labels)
+        peak = np.where(labels == labels[tuple(nearest(tied))], self.r, -1)
+        cell = nearest(np.argwhere(peak >= peak.max() - noise))
+        away = tied - cell
+        return cell - middle, away.T @ away / len(away) * (peaks > 1)

@@ -1,0 +1,250 @@
+"""Overlapping tiles become one map (Wang et al., equations 1 and 2)."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from pipeline.fusion import robust
+from pipeline.fusion.disputes import outliers
+from pipeline.fusion.inputs import MAX_PIXELS, Fused, Roll, naming
+from pipeline.fusion.layout import Positions, nominal_positions
+from pipeline.fusion.matching import Match, check_residual, match
+from pipeline.fusion.offsets import MIN_SHARED, Window, onto_pixels, overlap
+from pipeline.fusion.settings import StitchSettings
+from pipeline.scan import Heights, Scan, ScanError
+
+Pair = tuple[int, int]
+Track = Callable[[Sequence, str], Iterable]  # hands the items back, and may show how far the work is
+
+_NARROWEST = 4  # pixels across an overlap that can hold a tilt
+_SAME_TILE = 0.9  # of a tile's area
+
+
+@dataclass(frozen=True, eq=False)
+class Seam:
+    tiles: Pair
+    match: Match | None  # None where only corners meet
+    pixels: int
+    residual: float  # RMS difference after the global solve, without outliers
+    rejected: int
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaic(Fused):
+    source: str  # of the nominal positions
+    positions: Positions  # in the mosaic
+    corrections: Positions  # found less nominal
+    seams: tuple[Seam, ...]
+    covered: Window  # without the ragged margin that position errors leave
+
+
+def stitch(
+    scans: Sequence[Scan],
+    names: Sequence[str],
+    settings: StitchSettings,
+    track: Track = lambda items, _: items,
+) -> Mosaic:
+    """In the first tile's frame."""
+    if len(scans) < 2:
+        raise ScanError("it takes at least two tiles")
+    roll = Roll()
+    for scan, name in zip(scans, names, strict=True):
+        roll.admit(scan, name)
+    nominal, source = nominal_positions(scans, names, settings)
+    nominal = np.rint(nominal - nominal[0]) if settings.search else np.round(nominal - nominal[0], 2)
+    tiles = [scan.heights for scan in scans]
+    neighbours = _neighbours(tiles, nominal, names)
+    _shape_of(tiles, nominal)
+    matches = {}
+    for a, b in track(neighbours, "Registering"):
+        with naming(names[a], names[b]):
+            matches[a, b] = match(tiles[a], tiles[b], nominal[b] - nominal[a], settings)
+    positions = _solve_positions(matches, nominal, names)
+    tiles = [onto_pixels(tiles[i], positions[i]) for i in track(range(len(tiles)), "Resampling")]
+    corners = np.rint(positions).astype(int)
+    shift = corners.min(axis=0)
+    corners -= shift
+
+    shared = _shared_pixels(tiles, corners)
+    _require_joined(list(shared), names)
+    planes, covariances = _solve_planes(tiles, corners, list(shared))
+    tilt = robust.plane_of(tiles[0])
+    for i, corner in enumerate(corners):  # level, so that the surroundings of a dispute can be judged
+        tiles[i] = tiles[i] + robust.plane_on(tiles[i].shape, planes[i] - _moved(tilt, corner - corners[0]))
+    seams = []
+    for a, b in track(list(shared), "Comparing"):
+        found = matches.get((a, b))
+        play = min(settings.search, 10) if found and not found.located else 1
+        residual, rejected = _reconcile(tiles[a], tiles[b], corners[b] - corners[a], max(play, 1))
+        with naming(names[a], names[b]):
+            check_residual(residual, settings)
+        seams.append(Seam((a, b), found, shared[a, b], residual, rejected))
+
+    heights, uncertainty = _blend(tiles, corners, covariances, _moved(tilt, -corners[0]))
+    uncertainty *= np.sqrt(np.average([s.residual**2 for s in seams], weights=[s.pixels for s in seams]) / 2)
+    first = scans[0]
+    x, y = first.header.origin or (0.0, 0.0)
+    origin = float(x + shift[1] * first.dx), float(y + shift[0] * first.dy)
+    scan = replace(first, heights=heights, header=replace(first.header, origin=origin))
+    covered = _covered(tiles, corners, 2 * settings.search)
+    return Mosaic(scan, uncertainty, source, positions - shift, positions - nominal, tuple(seams), covered)
+
+
+def _moved(plane: Heights, by: NDArray) -> Heights:
+    """The same plane, for a map that starts this many rows and columns further on."""
+    return np.array([plane[0] + plane[1] * by[1] + plane[2] * by[0], plane[1], plane[2]])
+
+
+def _shape_of(tiles: Sequence[Heights], positions: NDArray) -> tuple[int, int]:
+    rows, columns = (positions + [tile.shape for tile in tiles]).max(axis=0) - positions.min(axis=0)
+    if rows * columns > MAX_PIXELS:
+        raise ScanError(
+            f"the mosaic would have {rows:.0f} x {columns:.0f} pixels, over the limit of {MAX_PIXELS:,}"
+        )
+    return int(rows), int(columns)
+
+
+def _shared_pixels(tiles: Sequence[Heights], positions: NDArray) -> dict[Pair, int]:
+    """For each pair with enough of them, the pixels that both measured."""
+    shared = {}
+    ends = positions + [tile.shape for tile in tiles]
+    across = (np.minimum(ends, ends[:, None]) - np.maximum(positions, positions[:, None])).min(axis=2)
+    for a, b in combinations(range(len(tiles)), 2):
+        if across[a, b] < _NARROWEST:
+            continue
+        in_a, in_b = overlap(tiles[a].shape, tiles[b].shape, positions[b] - positions[a])
+        both = ~np.isnan(tiles[a][in_a] + tiles[b][in_b])
+        if both.sum() >= MIN_SHARED and min(both.any(axis=0).sum(), both.any(axis=1).sum()) >= _NARROWEST:
+            shared[a, b] = int(both.sum())
+    return shared
+
+
+def _neighbours(tiles: Sequence[Heights], nominal: Positions, names: Sequence[str]) -> list[Pair]:
+    """The pairs to register. Those that only share a corner are left out if the rest hold together."""
+    shared = _shared_pixels(tiles, nominal)
+    sides = []
+    for a, b in shared:
+        extent = np.array(tiles[a][overlap(tiles[a].shape, tiles[b].shape, nominal[b] - nominal[a])[0]].shape)
+        if extent.prod() > _SAME_TILE * max(tiles[a].size, tiles[b].size):
+            raise ScanError(f"{names[a]} and {names[b]} are the same tile, so another is missing")
+        if (2 * extent > np.minimum(tiles[a].shape, tiles[b].shape)).any():
+            sides.append((a, b))
+    _require_joined(list(shared), names)
+    return list(shared) if _apart(sides, len(tiles)).size else sides
+
+
+def _apart(pairs: Sequence[Pair], count: int) -> NDArray[np.intp]:
+    links = np.zeros((count, count), bool)
+    for pair in pairs:
+        links[pair] = True
+    return np.flatnonzero(connected_components(links, directed=False)[1])
+
+
+def _require_joined(pairs: Sequence[Pair], names: Sequence[str]) -> None:
+    if (apart := _apart(pairs, len(names))).size:
+        raise ScanError(
+            f"{names[apart[0]]} does not overlap {names[0]} or the tiles joined to it by at least"
+            f" {_NARROWEST} measured pixels across; check the positions and `overlap`"
+        )
+
+
+def _solve_positions(matches: dict[Pair, Match], nominal: Positions, names: Sequence[str]) -> Positions:
+    """Weighted least squares, in which an overlap counts only along the directions that it fixes."""
+    count = len(nominal)
+    normal, pull = np.zeros((count, 2, count, 2)), np.zeros((count, 2))
+    weights = {pair: np.linalg.inv(found.doubt + 0.005**2 * np.eye(2)) for pair, found in matches.items()}
+    for (a, b), found in matches.items():
+        for i, sign in ((a, -1), (b, 1)):
+            pull[i] += sign * weights[a, b] @ (found.offset - nominal[b] + nominal[a])
+            normal[i, :, b] += sign * weights[a, b]
+            normal[i, :, a] -= sign * weights[a, b]
+    positions = nominal.copy()
+    positions[1:] += np.linalg.solve(normal.reshape(2 * count, -1)[2:, 2:], pull[1:].ravel()).reshape(-1, 2)
+    for (a, b), found in matches.items():
+        miss = positions[b] - positions[a] - found.offset
+        if miss @ np.linalg.solve(9 * found.doubt + np.eye(2), miss) > 1:
+            raise ScanError(
+                f"the overlaps contradict each other: {names[a]} and {names[b]} match {np.hypot(*miss):.1f}"
+                " pixels from where the other tiles put them. On a periodic surface, lower `search` to under"
+                " half the period"
+            )
+    whole = np.rint(positions)
+    return np.where(np.abs(positions - whole) < 0.005, whole, positions)
+
+
+def _solve_planes(
+    tiles: Sequence[Heights], corners: NDArray, pairs: Sequence[Pair]
+) -> tuple[Heights, Heights]:
+    """Equation 2: each tile's piston and tilts, and their covariance for noise of unit variance."""
+    count = len(tiles)
+    normal, pull = np.zeros((count, 3, count, 3)), np.zeros((count, 3))
+    for a, b in pairs:
+        in_a, in_b = overlap(tiles[a].shape, tiles[b].shape, corners[b] - corners[a])
+        difference = tiles[a][in_a] - tiles[b][in_b]
+        rows, columns = robust.measured_sample(difference)
+        kept = robust.fit_plane(robust.plane_terms(columns, rows), difference[rows, columns])[1]
+        rows, columns = rows[kept], columns[kept]
+        terms = {
+            i: sign * robust.plane_terms(columns + window[1].start, rows + window[0].start)
+            for i, window, sign in ((a, in_a, -1), (b, in_b, 1))
+        }
+        for i in terms:
+            pull[i] += terms[i].T @ difference[rows, columns]
+            for j in terms:
+                normal[i, :, j] += terms[i].T @ terms[j]
+    inverse = np.zeros((3 * count, 3 * count))
+    inverse[3:, 3:] = np.linalg.inv(normal.reshape(inverse.shape)[3:, 3:])
+    blocks = inverse.reshape(normal.shape)[range(count), :, range(count)]
+    return (inverse @ pull.ravel()).reshape(count, 3), 2 * blocks
+
+
+def _reconcile(a: Heights, b: Heights, offset: NDArray, play: int) -> tuple[float, int]:
+    """Voids the outliers of an overlap in place. Gives its RMS residual and their number."""
+    in_a, in_b = overlap(a.shape, b.shape, offset)
+    stack = np.array([a[in_a], b[in_b]])
+    difference = stack[0] - stack[1]
+    if np.isnan(difference).all():
+        return 0.0, 0
+    residual = float(np.hypot(robust.spread(difference), np.nanmedian(difference)))
+    rejected = outliers(stack, np.full(2, residual / np.sqrt(2)), play=play)
+    a[in_a][rejected[0]] = b[in_b][rejected[1]] = np.nan
+    return residual, int(rejected.sum())
+
+
+def _blend(
+    tiles: Sequence[Heights], corners: NDArray, covariances: Heights, tilt: Heights
+) -> tuple[Heights, Heights]:
+    """The mean, and its uncertainty for unit noise. A tile fades towards its edges, so seams have no step."""
+    shape = _shape_of(tiles, corners)
+    total, weight, variance = (np.zeros(shape) for _ in range(3))
+    for tile, corner, covariance in zip(tiles, corners, covariances, strict=True):
+        window = overlap(shape, tile.shape, corner)[0]
+        y, x = np.ogrid[: tile.shape[0], : tile.shape[1]]
+        measured = ~np.isnan(tile)
+        share = measured * (np.minimum(y + 1.0, y[::-1] + 1.0) * np.minimum(x + 1.0, x[:, ::-1] + 1.0))
+        (c, cx, cy), (_, xx, xy), (_, _, yy) = covariance
+        of_plane = (c + x * (2 * cx + xx * x)) + y * (2 * cy + yy * y) + 2 * xy * x * y
+        total[window] += share * np.where(
+            measured, tile + robust.plane_on(tile.shape, _moved(tilt, corner)), 0
+        )
+        # Neighbours' planes err together, so that part is not averaged down.
+        variance[window] += share * (share + of_plane * (2 * weight[window] + share))
+        weight[window] += share
+    weight[weight == 0] = np.nan
+    total /= weight
+    np.sqrt(variance, out=variance)
+    variance /= weight
+    return total, variance
+
+
+def _covered(tiles: Sequence[Heights], corners: NDArray, ragged: int) -> Window:
+    shapes = np.array([tile.shape for tile in tiles])
+    near = np.minimum(ragged, shapes.min(axis=0) // 8)
+    ends = corners + shapes
+    first = np.where(corners <= near, corners, 0).max(axis=0)
+    last = np.where(ends >= ends.max(axis=0) - near, ends, ends.max(axis=0)).min(axis=0)
+    return slice(first[0], last[0]), slice(first[1], last[1])
