@@ -9,7 +9,7 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from kernels.arrays import Array
-from kernels.groups import Flags, Groups, Indices, box
+from kernels.groups import Flags, Groups, Indices
 
 Slopes = NDArray[np.float32]
 
@@ -116,7 +116,8 @@ def enclosed(heights: Array, slopes: Slopes, seeds: Indices, cliff: float, most:
     """
     state = np.zeros(heights.size, np.uint8)
     flat = heights.ravel(), slopes[0].ravel(), slopes[1].ravel()
-    return Groups(*_flood(*flat, state, seeds, heights.shape[1], cliff, most, longest))
+    groups = Groups(*_flood(*flat, state, seeds, heights.shape[1], cliff, most))
+    return groups.select(groups.sides(heights.shape[1]).max(axis=0) <= longest)
 
 
 @njit(cache=True)
@@ -129,7 +130,6 @@ def _flood(
     width: int,
     cliff: float,
     most: int,
-    longest: int,
 ) -> tuple[Indices, Indices]:
     pixels = np.empty(min(len(seeds) * most, len(heights)) + most + 8, np.intp)
     starts = np.zeros(len(seeds) + 1, np.intp)
@@ -158,9 +158,6 @@ def _flood(
                         pixels[end], state[other] = other, _SEEN
                         end += 1
             closed &= end - first <= most
-        if closed and end - first > longest:
-            top, bottom, left, right = box(pixels[first:end], width)
-            closed = max(bottom - top, right - left) < longest
         if closed:
             count += 1
             starts[count] = end

@@ -34,15 +34,10 @@ class Groups(NamedTuple):
     def sums(self, values: NDArray) -> NDArray:
         return np.add.reduceat(values, self.starts[:-1])
 
-
-@njit(cache=True)
-def box(pixels: Indices, width: int) -> tuple[int, int, int, int]:
-    """The first and last row, and the first and last column."""
-    top, left = bottom, right = divmod(pixels[0], width)
-    for pixel in pixels[1:]:
-        row, column = divmod(pixel, width)
-        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
-    return top, bottom, left, right
+    def sides(self, width: int) -> Indices:
+        """The rows [0] and columns [1] of each group's box, in an image of this width."""
+        places, firsts = np.divmod(self.pixels, width), self.starts[:-1]
+        return np.maximum.reduceat(places, firsts, axis=1) - np.minimum.reduceat(places, firsts, axis=1) + 1
 
 
 def pieces(gaps: Flags) -> Groups:
@@ -85,8 +80,8 @@ def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indic
 
 @njit(cache=True)
 def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], width: int) -> int:
-    """Sort a piece into the two halves of its box and return where they meet, or `end` if it can stay whole."""
-    top, bottom, left, right = box(pixels[first:end], width)
+    """Sort a piece into the halves of its box and return where they meet, or `end` if it can stay whole."""
+    top, bottom, left, right = _box(pixels[first:end], width)
     if max(bottom - top, right - left) < LONGEST:
         rim = 0.0
         for i in range(first, end):
@@ -101,3 +96,13 @@ def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], widt
         pixels[i], pixels[middle] = pixels[middle], pixel
         middle += 2 * row <= top + bottom if by_row else 2 * column <= left + right
     return middle
+
+
+@njit(cache=True)
+def _box(pixels: Indices, width: int) -> tuple[int, int, int, int]:
+    """The first and last row, and the first and last column."""
+    top, left = bottom, right = divmod(pixels[0], width)
+    for pixel in pixels[1:]:
+        row, column = divmod(pixel, width)
+        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
+    return top, bottom, left, right

@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from kernels.arrays import Array
-from kernels.groups import Flags, Indices, box
+from kernels.groups import Flags, Groups, Indices
 
 ALIKE = 0.55  # neighbours are of one feature if the lesser residual is over this share of the greater
 PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
@@ -27,9 +27,15 @@ def _index(heights: Array, pixels: Indices) -> Index:
 
 
 def extended(heights: Array, pixels: Indices, residuals: Array, most: int, longest: int) -> Flags:
-    """Flag patches of alike residuals that have over `most` pixels, are longer than `longest`, or are solid."""
-    index = _index(heights, pixels)
-    return _extended(heights.ravel(), heights.shape[1], index, pixels, residuals, most, longest)
+    """Flag patches of alike residuals that are solid, longer than `longest`, or of over `most` pixels."""
+    width = heights.shape[1]
+    order, starts = _patches(heights.ravel(), width, _index(heights, pixels), pixels, residuals, ALIKE)
+    patches = Groups(pixels[order], starts)
+    sides = patches.sides(width)
+    solid = (sides.min(axis=0) >= SOLID) & (patches.sizes >= sides.prod(axis=0) - 1)
+    real = np.empty(len(pixels), bool)
+    real[order] = patches.members(solid | (sides.max(axis=0) > longest) | (patches.sizes > most))
+    return real
 
 
 def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> Flags:
@@ -50,7 +56,7 @@ def _around(pixel: int, width: int) -> tuple[int, ...]:
 def _patches(
     heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, alike: float
 ) -> tuple[Indices, Indices]:
-    """Places in `pixels`, patch by patch, and where each patch starts. It carries on across one void pixel."""
+    """Places in `pixels`, patch by patch, and where each starts. A patch carries on across one void pixel."""
     order, starts = np.empty(len(pixels), np.intp), np.zeros(len(pixels) + 1, np.intp)
     seen = np.zeros(len(pixels), np.bool_)
     count = end = 0
@@ -76,25 +82,6 @@ def _patches(
         count += 1
         starts[count] = end
     return order, starts[: count + 1]
-
-
-@njit(cache=True)
-def _extended(
-    heights: Array, width: int, index: Index, pixels: Indices, residuals: Array, most: int, longest: int
-) -> Flags:
-    real = np.zeros(len(pixels), np.bool_)
-    order, starts = _patches(heights, width, index, pixels, residuals, ALIKE)
-    ordered = np.empty_like(pixels)
-    for i in range(len(pixels)):
-        ordered[i] = pixels[order[i]]
-    for patch in range(len(starts) - 1):
-        first, end = starts[patch], starts[patch + 1]
-        top, bottom, left, right = box(ordered[first:end], width)
-        rows, columns = bottom - top + 1, right - left + 1
-        solid = min(rows, columns) >= SOLID and end - first >= rows * columns - 1
-        for i in range(first, end):
-            real[order[i]] = end - first > most or max(rows, columns) > longest or solid
-    return real
 
 
 @njit(cache=True)

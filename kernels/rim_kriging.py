@@ -31,7 +31,6 @@ _MOST = 400  # pixels of a rim
 _CHUNKS = 64
 _RING = tuple((r, c) for r in range(-2, 3) for c in range(-2, 3) if 0 < r * r + c * c <= 5)
 
-
 # A Cauchy kernel v / (1 + a x² + b x y + c y²), as (v, a, b, c).
 Feature = tuple[float, float, float, float]
 
@@ -290,7 +289,7 @@ def _unexplained(factor: Array, cross: Array, prior: float, precision: float) ->
 
 @njit(cache=True)
 def _bounds(places: Indices, values: Array, n: int, size: int) -> tuple[float, float]:
-    """The range of the rim's `values`, whose mean is zero; wider if the gap is a pit's bottom or a peak's top."""
+    """The range of the rim's `values`, whose mean is zero; wider for a pit's bottom or a peak's top."""
     low = high = 0.0
     sunken = raised = True
     for i in range(n):
@@ -303,7 +302,7 @@ def _bounds(places: Indices, values: Array, n: int, size: int) -> tuple[float, f
 
 @njit(cache=True)
 def _hidden(places: Indices, n: int, down: int, across: int) -> float:
-    """A smooth fill takes a step that lies inside a void for a ramp. This share of the feature allows for it."""
+    """A smooth fill takes a step inside a void for a ramp. This share of the feature allows for it."""
     nearest = 16
     for i in range(n):
         nearest = min(nearest, (places[0, i] - down) ** 2 + (places[1, i] - across) ** 2)

@@ -55,8 +55,8 @@ class Model:
         (whole, first), *others = terms
 
         def lengths(kernel: Kernel) -> dict[str, str]:
-            return {"length": LENGTH.show(kernel.length / LENGTH.size)} | {
-                "length_across": LENGTH.show(kernel.length_across / LENGTH.size)
+            return {
+                key: LENGTH.show(getattr(kernel, key) / LENGTH.size) for key in ("length", "length_across")
             }
 
         def share(variance: float) -> str:

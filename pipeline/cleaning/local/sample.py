@@ -12,11 +12,13 @@ from kernels.arrays import Array, readable
 from kernels.groups import Indices
 from kernels.rim_kriging import BORDER
 from pipeline.cleaning.settings import TrainingSettings
-from pipeline.cleaning.training import sample_pixels, training_pixels
+from pipeline.cleaning.training import MOST, sample_pixels, training_pixels
 from pipeline.scan import Heights
 
 _FEWEST = 1500  # measured training points; a variance is then known to about 5 %
+_MOST_DRAWN = 100_000  # if even these hold too few, training takes what was measured
 _FINEST = 1e-12  # metres; no instrument resolves less
+_TIED = 1e-11  # metres; below any noise, so that spikes of one height are not taken for such steps
 _KEPT = 0.85  # of the differences count towards a spread; the largest belong to spikes, defects and steps
 
 
@@ -53,25 +55,28 @@ class Sample:
     def resolution(self) -> float:
         """The step in which the heights are quantised if it is coarse, else that of 32-bit numbers."""
         rounding = max(2.0**-23 * float(np.median(np.abs(self.heights.ravel()[self.pixels]))), _FINEST)
-        bends = np.sort(np.abs(self.bends[~np.isnan(self.bends)]))
-        if len(bends) == 0:
-            return rounding
-        # Second differences are whole numbers of steps, even after a smooth form has been subtracted.
-        steps = bends[bends > max(4 * rounding, 0.02 * bends[int(0.98 * len(bends))])]
-        if not 0.03 < len(steps) / len(bends) < 0.9:
+        # Second differences are whole numbers of steps, and many are tied, even with a form subtracted.
+        bends = [np.abs(each - np.median(each)) for row in self.bends if len(each := row[~np.isnan(row)])]
+        sizes = np.sort(np.concatenate([[], *bends]))
+        steps = sizes[sizes > max(4 * rounding, _TIED)]
+        if not 0.03 * len(sizes) < len(steps) < 0.9 * len(sizes):
             return rounding
         step = steps[len(steps) // 10]
         return float(step) if np.mean(np.abs(steps / step - 1) < 0.03) > 0.2 else rounding
 
 
 def draw(heights: Heights, training: TrainingSettings) -> Sample:
-    """The fixed subsample; a denser one of the same design where too little of it was measured."""
+    """The fixed subsample; a denser one of the same design where too few of its points were measured."""
     bordered = readable(np.pad(heights, BORDER, constant_values=np.nan))
     flat = heights.ravel()
     pixels = training_pixels(heights.shape, training)
     count = len(pixels)
-    while len(pixels := pixels[~np.isnan(flat[pixels])]) < _FEWEST and count < flat.size:
+    while len(pixels := pixels[~np.isnan(flat[pixels])]) < _FEWEST:
         count *= 2
+        if count >= min(flat.size, _MOST_DRAWN):
+            measured = np.flatnonzero(~np.isnan(flat))
+            pixels = measured[:: math.ceil(len(measured) / MOST)]
+            break
         pixels = sample_pixels(heights.shape, count, training.design, training.seed)
     rows, columns = np.divmod(pixels, heights.shape[1])
     return Sample(bordered, (rows + BORDER) * bordered.shape[1] + columns + BORDER)

@@ -19,6 +19,8 @@ SIGNIFICANT = 5.5  # posterior standard deviations
 
 # On a step or in a scratch the lowest cliff is everywhere, and only a higher one cuts a spike out whole.
 _HIGHER_CLIFFS = (3, 9, 27, 81)
+_COMMON = 1.3  # times the 95th percentile of normal steps is CLIFF again
+_MOST_RAISED = 5  # on a scan that is full of spikes, that percentile is a spike
 _FEWEST_STEPS = 8
 _ROUNDS = 12
 
@@ -41,8 +43,8 @@ class Screen:
             return cls(slopes, np.inf, 0, Groups(np.empty(0, np.intp), np.zeros(1, np.intp)))
         least = CLIFF * float(robust_spread(unexplained).max())
         # A step as common as one in twenty is the texture's own, even if most of the scan is smoother.
-        common = 1.3 * float(np.quantile(sizes, 0.95))
-        cliff = max(least, min(common, 5 * least), 1.5 * sample.resolution)
+        common = _COMMON * float(np.quantile(sizes, 0.95))
+        cliff = max(least, min(common, _MOST_RAISED * least), 1.5 * sample.resolution)
         seeds = corners(sample.heights, slopes, cliff)
         most = min(MOST_PIXELS, max(1, len(sample.pixels) // 8))  # on a tiny scan, spikes are still the few
         return cls(slopes, cliff, most, enclosed(sample.heights, slopes, seeds, cliff, most, LONGEST))

@@ -66,9 +66,8 @@ def measure(sample: Sample, known: Heights, dx: float, dy: float) -> Variograms:
     least = np.array([signs @ signs for _, signs in plan.stencils]) * sample.resolution**2 / 12
     variances = np.maximum(robust_spread(differences) ** 2, least)
     weights = plan.weights * np.sqrt(np.isfinite(differences).mean(axis=1))
-    return Variograms(
-        plan.lags[:, 1] * dx, plan.lags[:, 0] * dy, plan.mixing, plan.spans, variances, weights, lay
-    )
+    y, x = (plan.lags * np.array([dy, dx])).T
+    return Variograms(x, y, plan.mixing, plan.spans, variances, weights, lay)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +124,7 @@ def _lay(sample: Sample, dx: float, dy: float) -> float:
     """The direction in which the heights change least, from the structure tensor; steep points count less."""
 
     def gradient(step: int, side: int) -> Array:
-        """With Scharr's weights: plain differences would turn the lay of a fine texture by several degrees."""
+        """Scharr's: plain differences would turn the lay of a fine texture by several degrees."""
         beside, weights = np.array([-side, 0, side]), np.array([3, 10, 3]) / 32
         return weights @ (sample.steps(beside + step) - sample.steps(beside - step))
 

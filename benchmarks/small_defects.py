@@ -1,0 +1,109 @@
+"""Which defects `local` takes for spikes, and how often its intervals hold: for docs/cleaning.md."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.timing import print_table
+from pipeline import simulation
+from pipeline.cleaning.local.method import clean_local
+from pipeline.cleaning.record import Cleaned
+from pipeline.cleaning.settings import CleaningSettings
+from pipeline.scan import Heights, Mask, Scan
+
+# A scan holds 25 defects of one kind, each in its own cell, at a random angle or fraction of a pixel.
+CELL, CELLS = 60, 5
+Y, X = np.indices((CELL, CELL)) - CELL // 2
+Shape = Callable[[Generator], Heights]
+
+
+@cache
+def surface(finish: str) -> Scan:
+    return simulation.surface(finish, (CELL * CELLS, CELL * CELLS), np.random.default_rng(1))
+
+
+def pit(width: float) -> Shape:
+    """Gaussian, of this width at half depth."""
+
+    def shape(rng: Generator) -> Heights:
+        y, x = rng.uniform(-0.5, 0.5, 2)
+        return 0.5 ** (4 * ((Y - y) ** 2 + (X - x) ** 2) / width**2)
+
+    return shape
+
+
+def square(side: int, roughness: float = 0) -> Shape:
+    inside = (np.minimum(Y, X) >= 0) & (np.maximum(Y, X) < side)
+    return lambda rng: inside * (1 + roughness * rng.uniform(-1, 1, Y.shape))
+
+
+def line(length: int) -> Shape:
+    """One pixel wide, with cliffs."""
+
+    def shape(rng: Generator) -> Heights:
+        drawn = 1.0 * ((np.rint(rng.uniform(-1, 1) * X) == Y) & (np.abs(X - 0.25) < length / 2))
+        return drawn.T if rng.random() < 0.5 else drawn
+
+    return shape
+
+
+def scratch(rng: Generator) -> Heights:
+    turned = (X + 1j * Y) * np.exp(1j * rng.uniform(0, np.pi))
+    return np.exp(-(turned.imag**2) / 2 - (turned.real / 22) ** 8)
+
+
+def cleaned_relief(
+    finish: str, shape: Shape, depth: float, *, void: Mask | None = None, spike: Heights | None = None
+) -> tuple[Heights, Heights, Cleaned]:
+    """The defects as made and after cleaning, in units of `depth` times the fine roughness."""
+    rng, scan = np.random.default_rng(2), surface(finish)
+    unit = -depth * simulation.fine_roughness(scan.heights)
+    made = np.block([[shape(rng) for _ in range(CELLS)] for _ in range(CELLS)])
+    heights = scan.heights + unit * (made if spike is None else made + np.tile(spike, (CELLS, CELLS)))
+    if void is not None:
+        heights[np.tile(void, (CELLS, CELLS))] = np.nan
+    cleaned = clean_local(scan.with_heights(heights), CleaningSettings())
+    return made, (cleaned.heights - scan.heights) / unit, cleaned
+
+
+def deepest(depths: Heights) -> Heights:
+    """Of each cell."""
+    return depths.reshape(CELLS, CELL, CELLS, CELL).max(axis=(1, 3))
+
+
+def kept(shape: Shape, depth: float) -> str:
+    reliefs = (cleaned_relief(finish, shape, depth) for finish in simulation.FINISHES)
+    return f"{100 * np.mean([deepest(left) > 0.95 * deepest(made) for made, left, _ in reliefs]):.0f} %"
+
+
+def covered(finish: str, **how: float) -> str:
+    rng = np.random.default_rng(1)
+    made = simulation.disturb(simulation.surface(finish, (600, 600), rng), rng, **how)
+    cleaned = clean_local(made.scan, CleaningSettings(), deviation=True)
+    filled = np.isfinite(cleaned.deviation)
+    return (
+        f"{100 * np.mean((np.abs(cleaned.heights - made.truth) <= 1.96 * cleaned.deviation)[filled]):.1f} %"
+    )
+
+
+def main() -> None:
+    shapes = {f"Round pit, {width} wide": pit(width) for width in (1, 1.5, 2, 3, 4)}
+    shapes |= {f"Sharp pit, {side} × {side}": square(side) for side in (3, 4, 5)}
+    shapes |= {f"Sharp scratch, 1 × {length}": line(length) for length in (7, 8, 40)}
+    shapes |= {"Round scratch, 2.4 × 40": scratch}
+    depths = (15, 30, 100, 1000)
+    print_table(
+        ("Defect, in pixels", *(f"Depth {depth}" for depth in depths)),
+        ((name, *(kept(shape, depth) for depth in depths)) for name, shape in shapes.items()),
+    )
+    voids = {"5 % voids": {}, "15 %, on steep flanks": {"voids": 0.15, "on_flanks": True}}
+    print_table(
+        ("Covered", *simulation.FINISHES),
+        ((name, *(covered(finish, **how) for finish in simulation.FINISHES)) for name, how in voids.items()),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Real defects stay. Each scan holds 25 of one kind, at random angles and fractions of a pixel."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from benchmarks.small_defects import CELLS, X, Y, cleaned_relief, deepest, line, pit, scratch, square
+
+FINISHES = ["lapped", "ground", "additive"]
+SHAPES = {
+    "pit 4 wide": pit(4),
+    "pit 7 wide": pit(7),
+    "sharp 4 x 4": square(4),
+    "sharp 5 x 5": square(5),
+    "rough 5 x 5": square(5, 0.3),
+    "line of 8": line(8),
+    "line of 40": line(40),
+    "scratch": scratch,
+}
+
+
+@pytest.mark.parametrize("depth", [30, -30, 1000])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("finish", FINISHES)
+def test_a_defect_keeps_its_depth(finish, shape, depth):
+    made, left, _ = cleaned_relief(finish, SHAPES[shape], depth)
+    assert (deepest(left) > 0.95 * deepest(made)).all()
+
+
+@pytest.mark.parametrize("finish", FINISHES)
+def test_a_deep_pit_as_narrow_as_the_optics_allow_stays(finish):
+    made, left, _ = cleaned_relief(finish, pit(2), 300)
+    assert (deepest(left) > 0.95 * deepest(made)).all()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("finish", FINISHES)
+def test_a_defect_with_a_void_pixel_in_its_middle_stays(finish, shape):
+    made, left, _ = cleaned_relief(finish, SHAPES[shape], 60, void=(X == 0) & (Y == 0))
+    assert (deepest(left) > 0.85 * deepest(made)).all()
+
+
+def test_a_pit_whose_bottom_returned_no_light_is_filled_as_a_pit():
+    made, left, _ = cleaned_relief("lapped", pit(5), 60, void=np.maximum(abs(X), abs(Y)) <= 1)
+    kept = deepest(left) / deepest(made)  # the deepest measured pixel has about 0.7
+    assert np.median(kept) > 0.9
+    assert 0.75 < kept.min() <= kept.max() < 1.05
+
+
+@pytest.mark.parametrize("void", [X >= 3, (X >= 1) & (X < 12) & (abs(Y) < 9), (X == 2) & (abs(Y) < 5)])
+def test_a_sharp_pit_beside_a_void_stays_or_is_one_large_repaired_patch(void):
+    made, left, cleaned = cleaned_relief("lapped", square(5, 0.2), 60, void=void & (X < 12) & (abs(Y) < 12))
+    labels = ndimage.label(cleaned.voids | cleaned.spikes, np.ones((3, 3)))[0]
+    patches = np.bincount(labels.ravel())[labels] * (labels > 0)
+    assert ((deepest(left) > 0.75) | (deepest(patches * (made > 0)) > 16)).all()
+
+
+def test_a_scratch_is_carried_through_a_void():
+    void = np.hypot(X, Y) < 4
+    made, left, _ = cleaned_relief("lapped", scratch, 40, void=void)
+    floor = np.tile(void, (CELLS, CELLS)) & (made > 0.8)
+    assert left[floor].mean() > 0.8 * made[floor].mean()
+
+
+@pytest.mark.parametrize(("side", "height"), [(1, 0.4), (2, 1), (3, 2)])
+@pytest.mark.parametrize("shape", [scratch, pit(8)], ids=["scratch", "pit"])
+def test_a_spike_on_the_floor_of_a_defect_goes(shape, side, height):
+    made, left, _ = cleaned_relief("lapped", shape, 40, spike=height * square(side)(np.random.default_rng(0)))
+    assert np.abs(deepest(left) / deepest(made) - 1).max() < 0.15
