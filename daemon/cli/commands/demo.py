@@ -33,11 +33,13 @@ def demo(
 ) -> None:
     """Run the daemon with its own broker and a simulated line that drifts and has a scratched part."""
     from daemon import demo as story
+    from daemon import logs
     from daemon.mqtt.embedded import embedded_broker, free_port
     from daemon.mqtt.subscriber import subscription
     from daemon.service import Service
     from pipeline.formats.x3p import write_x3p
 
+    logs.configure("ERROR")  # the subscriber tells the story
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     heard: Heard = queue.SimpleQueue()
     with ExitStack() as running, suppress(KeyboardInterrupt):
