@@ -6,13 +6,12 @@ It needs Linux, Mosquitto and about 3 GB in the temporary folder. `--small` is a
 """
 
 import argparse
-import statistics
 import tempfile
 import time
 import urllib.request
 import uuid
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -41,7 +40,7 @@ from tests.waiting import until  # noqa: E402
 
 RECIPE = """copper: {match: "CU_*", parameters: [Sa, Sq, Sz], limits: {Sq: {max: 12 nm}},
     spc: {baseline: 25, charts: {Sq: [individuals, ewma]}}}"""
-PAGES = ("", "parts", "parts?serial=S1", "charts", "alarms", "api/results", "metrics")
+PAGES = ("", "parts", "parts?q=S0", "charts", "alarms", "api/results", "metrics")
 
 _numbers = count(1)
 
@@ -54,6 +53,8 @@ class Line:
     ) -> None:
         folder.mkdir()
         self.station = Station(folder, RECIPE, extra=broker.yaml, settle=f"{settle} s", poll="2 s")
+        config = self.station.config  # each station on a broker needs a name of its own
+        config.write_text(config.read_text().replace("line1", folder.name))
         self.arrived, self.settle = arrived, settle
 
     def scan(self, data: bytes | None = None) -> float:
@@ -96,13 +97,12 @@ def scale(empty: Line, full: Line, results: int, files: int, idle: float) -> Non
     for line in (empty, full):
         with Daemon(line.station) as daemon:
             daemon.wait_until_ready()
+            line.scan(export(0, side=64))  # the serial that is searched for
             for _ in range(50):  # past the baseline, so that both chart every scan
                 line.scan()
     _fill(full.station, results)
-    both = [_measure(line, idle) for line in (empty, full)]
-    rows = (
-        (key, *(f"{each[key]:.3g}" for each in both), f"{both[1][key] / both[0][key]:.2f}") for key in both[0]
-    )
+    compared = _compare((empty, full), idle)
+    rows = ((what, f"{few:.3g}", f"{many:.3g}", f"{many / few:.2f}") for what, (few, many) in compared)
     print_table(("", "Empty", f"{results:,} results, {files:,} files", "Ratio"), rows)
 
 
@@ -114,8 +114,10 @@ def _fill(station: Station, results: int) -> None:
         (last,) = tx.db.execute("SELECT max(seq) FROM results").fetchone()
         values = {"last": last, "end": results}
         for statement in (
-            """WITH RECURSIVE numbers (n) AS (SELECT :last + 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :end)
-               INSERT INTO results SELECT n, uuid(), recorded_at + n * 1e-6, recipe, verdict, 'F' || n, lot, site,
+            """WITH RECURSIVE numbers (n) AS
+                   (SELECT :last + 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :end)
+               INSERT INTO results
+               SELECT n, uuid(), recorded_at + n * 1e-6, recipe, verdict, 'F' || n, lot, site,
                    NULL, json_set(body, '$.seq', n) FROM numbers, results WHERE seq = :last""",
             """INSERT INTO sources (seq, name, size, modified, sha256, duplicate)
                SELECT seq, CAST('CU_gone_' || seq AS BLOB), 1, 1, hex(randomblob(32)), 0
@@ -127,25 +129,33 @@ def _fill(station: Station, results: int) -> None:
             tx.db.execute(statement, values)
 
 
-def _measure(line: Line, idle: float) -> dict[str, float]:
-    starts = []
-    for _ in range(3):
-        began = time.perf_counter()
-        with Daemon(line.station) as daemon:
-            daemon.wait_until_ready()
-            starts.append(time.perf_counter() - began)
-    figures = {"Start-up until ready, s": statistics.median(starts)}
-    with Daemon(line.station) as daemon:
-        parent = psutil.Process(daemon.wait_until_ready()["pid"])
-        figures["File to subscriber, ms"] = 1e3 * statistics.median(line.scan() for _ in range(200))
-        port = Address.model_validate_json((line.station.state / "daemon.json").read_bytes()).port
+def _compare(lines: Sequence[Line], idle: float) -> Iterator[tuple[str, Sequence[float]]]:
+    """The stations take turns at each measurement, so that other load on the machine falls on both."""
+
+    def medians(works: Sequence[Callable[[], float]], repeats: int, scale: float = 1e3) -> Sequence[float]:
+        return scale * np.median([[work() for work in works] for _ in range(repeats)], axis=0)
+
+    yield "Start-up until ready, s", medians([partial(_start_up, line) for line in lines], 3, scale=1)
+    with ExitStack() as running:
+        daemons = [running.enter_context(Daemon(line.station)) for line in lines]
+        parents = [psutil.Process(daemon.wait_until_ready()["pid"]) for daemon in daemons]
+        yield "File to subscriber, ms", medians([line.scan for line in lines], 200)
+        files = [line.station.state / "daemon.json" for line in lines]
+        ports = [Address.model_validate_json(file.read_bytes()).port for file in files]
         for page in PAGES:
-            fetch = partial(_fetch, f"http://127.0.0.1:{port}/{page}")
-            figures[f"GET /{page}, ms"] = 1e3 * statistics.median(seconds(fetch) for _ in range(21))
-        before = _processor_time(parent)
+            fetches = [partial(_fetch, f"http://127.0.0.1:{port}/{page}") for port in ports]
+            yield f"GET /{page}, ms", medians([partial(seconds, fetch) for fetch in fetches], 21)
+        before = np.array([_processor_time(parent) for parent in parents])
         time.sleep(idle)
-        figures[f"Idle for {idle:g} s, % of a core"] = 100 * (_processor_time(parent) - before) / idle
-    return figures
+        used = [_processor_time(parent) for parent in parents] - before
+        yield f"Idle for {idle:g} s, % of a core", 100 * used / idle
+
+
+def _start_up(line: Line) -> float:
+    began = time.perf_counter()
+    with Daemon(line.station) as daemon:
+        daemon.wait_until_ready()
+        return time.perf_counter() - began
 
 
 def _fetch(url: str) -> None:

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 _TICK = 0.5  # seconds between health checks, and between looks at the config
 _LAST_SCAN = 5.0  # for the scan in hand to finish at shutdown; if it cannot, the next start takes it
 _KILLS = 30
+_UNWELL = 10  # health checks in a row; after the PC has slept, every thread seems stuck for a moment
 
 
 class Service:
@@ -166,7 +167,7 @@ class Service:
                         self._arrivals.offer(idle, 0)
 
     def _watch_health(self) -> None:
-        announced = False
+        started, unwell = False, 0
         while True:
             self._pulse.beat()
             for name, part in (("mqtt", self._publisher), ("http", self._server)):
@@ -174,15 +175,17 @@ class Service:
                     self._threads.fail(f"the {name} thread has died")
             self._monitor.tick()
             status = self.status()
-            if not status.healthy:
+            unwell = 0 if status.healthy else unwell + 1
+            if unwell > _UNWELL:
                 self._threads.fail(str(status.stopped))
             # A missing share is a state to wait in, and must not make systemd give up on the start.
-            if not announced and status.worker_pid and (status.ready or self._checks.stoppages()):
-                announced = True
+            if not started and (status.ready or self._checks.stoppages()):
+                started = True
                 systemd.notify("READY=1")
-                log.info("ready" if status.ready else f"started, but {status.stopped}")
-            systemd.notify("WATCHDOG=1", f"STATUS={status.stopped or 'ready'}")
-            self._threads.pause(_TICK if announced else 0.1)
+                log.info("%s", "ready" if status.ready else f"started, but {status.stopped}")
+            patience = [] if started else ["EXTEND_TIMEOUT_USEC=60000000"]  # compiling can take minutes
+            systemd.notify("WATCHDOG=1", f"STATUS={status.stopped or 'ready'}", *patience)
+            self._threads.pause(_TICK if started else min(_TICK, 0.1))
 
     def _stop_threads(self) -> None:
         systemd.notify("STOPPING=1")

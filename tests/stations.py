@@ -35,6 +35,7 @@ class Station:
     def __init__(self, folder, *recipes, **settings):
         self.folder, self.inbox, self.state = folder, folder / "inbox", folder / "state"
         self.config = folder / "station.yaml"
+        self.service = None
         self.inbox.mkdir(exist_ok=True)
         self.configure(*recipes, **settings)
 
@@ -57,6 +58,8 @@ class Station:
             yield self
 
     def until(self, condition, timeout=60):
+        if self.service is None:  # it runs as a Daemon
+            return until(condition, timeout)
         return until(lambda: self.service.wait(0) or condition(), timeout, lambda: str(self.status))
 
     @property

@@ -51,6 +51,10 @@ class Reloader:
         except ConfigError as error:
             self.error = str(error)
             return
+        except Exception as error:  # no edit may stop a running line
+            log.exception("cannot load %s", self._path)
+            self.error = f"{self._path}: cannot be loaded, because of {type(error).__name__}: {error}"
+            return
         running = self.config
         kept = {key: getattr(running, key) for key in _FIXED}
         watch = written.watch.model_copy(update={"path": running.watch.path})

@@ -13,6 +13,7 @@ from daemon.worker import tasks
 from daemon.worker.process import Worker, WorkerError, WorkerKilledError
 from daemon.worker.settings import WorkerSettings
 from pipeline.recipe import Recipe
+from pipeline.scan import ScanError
 
 log = logging.getLogger(__name__)
 
@@ -103,4 +104,6 @@ class Analyst:
             raise
         except WorkerError as error:
             return error
+        except ScanError as error:
+            return WorkerError(str(error))
         return None

@@ -100,6 +100,6 @@ class Clerk:
             if preview := self._analyst.call(tasks.picture):
                 with self._store.writing() as tx:
                     previews.keep(tx, seq, preview, most)
-        except (WorkerError, StoreFaultError) as error:
+        except (WorkerError, ScanError, StoreFaultError) as error:
             self._threads.pause(0)
             log.warning("result %d has no pictures: %s", seq, error)

@@ -35,10 +35,13 @@ class Known:
 
     seq: int | None = None
     moved: int | None = None  # the source that is now in another subfolder
+    left_alone: bool = False
     supersedes: tuple[int, ...] = ()  # what was made of the file while it was being written again
 
     def note(self, tx: Transaction, file: FileVersion) -> None:
         tx.db.execute("UPDATE sources SET name = ? WHERE id = ?", (os.fsencode(file.name), self.moved))
+        if self.left_alone:
+            ledger.leave_alone(tx, [(file.name, file.stamp)])
         for seq in self.supersedes:
             tx.db.execute("UPDATE results SET superseded_by = ? WHERE seq = ?", (self.seq, seq))
 
@@ -57,7 +60,9 @@ class Probes:
     starts_with: Callable[[int, str], bool]  # a length and its SHA-256
 
 
-def recognise(db: sqlite3.Connection, file: FileVersion, probes: Probes) -> Known | New:
+def recognise(
+    db: sqlite3.Connection, file: FileVersion, probes: Probes, *, leaves_alone: bool
+) -> Known | New:
     entry = ledger.entry(db, file.name)
     again = entry is not None and entry.again
     same = _same_under_this_name(db, file)
@@ -70,8 +75,8 @@ def recognise(db: sqlite3.Connection, file: FileVersion, probes: Probes) -> Know
     former = _former_self(db, file, probes)
     if former and _base(former.name) == _base(file.name) and not same:
         return Known(former.seq, moved=former.id)
-    if _was_left_alone(db, file, probes):
-        return Known()
+    if leaves_alone and _was_left_alone(db, file, probes):
+        return Known(left_alone=True)
     renamed = former if former and former.invalid and not former.grouped else None
     supersedes = {*_seqs(same), *_seqs(renamed), *_unfinished(db, file, probes)}
     return New(tuple(sorted(supersedes)), _duplicate(db, file, probes))

@@ -107,7 +107,7 @@ def _chart(tx: Transaction, seq: int, result: Result, recipe: Recipe | None) -> 
         log.exception("result %d cannot be charted", seq)
         tx.db.execute("ROLLBACK TO charts")
         message = f"{result.file} is not in its charts, because of {type(error).__name__}: {error}"
-        action = "Verdicts are not affected. Try `surfwatch baseline restart`, and report the log as a bug."
+        action = "Verdicts are not affected. Try `surfwatch baseline CONFIG --restart`, and report the bug."
         states.occur(tx, Condition(_UNCHARTED, Kind.STATION, "high", message, action, seq))
         return Charted((), None)
     if charted.status:

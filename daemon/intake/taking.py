@@ -139,7 +139,8 @@ class Taking:
             lambda name, size, modified: self._ask(tasks.still_holds, folder / name, size, modified),
             partial(self._bench.analyst.call, tasks.starts_with),
         )
-        return identity.recognise(self._db, self._file, probes)
+        leaves_alone = self._config.watch.existing == "ignore"
+        return identity.recognise(self._db, self._file, probes, leaves_alone=leaves_alone)
 
     def _ask(self, question: Callable[..., bool], *arguments: object) -> bool:
         """Of the share, through the worker, which can be killed if there is no answer."""

@@ -115,8 +115,11 @@ class Store:
             self.fault = None
 
     def close(self) -> None:
-        with self._turn:
-            self._opened.close()
+        if self._turn.acquire(timeout=10):  # a writer that is stuck on a dead disk must not prevent the exit
+            try:
+                self._opened.close()
+            finally:
+                self._turn.release()
 
 
 def is_fault(error: BaseException) -> bool:

@@ -155,7 +155,7 @@ class Watcher:
 
     def _without_existing(self, found: Found, first_start: int) -> Found:
         """By their times, since the folder may have been out of reach for a while after the first start."""
-        existing = {name: stamp for name, stamp in found if max(stamp.modified, stamp.changed) < first_start}
+        existing = {name: stamp for name, stamp in found if (stamp.changed or stamp.modified) < first_start}
         with self._store.writing() as tx:
             ledger.leave_alone(tx, sorted(existing.items()))
             ledger.note_listed(tx)

@@ -18,6 +18,7 @@ import psutil
 from daemon import numerics
 from daemon.worker import memory
 from daemon.worker.settings import WorkerSettings
+from pipeline.export import printable
 from pipeline.scan import ScanError
 from pipeline.units import STORAGE
 
@@ -26,8 +27,9 @@ T = TypeVar("T")
 
 _WATCH_EVERY = 0.05  # seconds between looks at the process's memory
 _LAST_BREATH = 3.0  # seconds
-# Exit codes from SIGHUP, SIGINT, SIGKILL and SIGTERM; on Windows, from Task Manager, psutil and Stop-Process.
-_KILLED = (1, 15, -15, 0xFFFFFFFF) if os.name == "nt" else (-1, -2, -9, -15)
+# Exit codes from SIGHUP, SIGINT, SIGKILL and SIGTERM. On Windows: from Task Manager, psutil,
+# multiprocessing, Stop-Process and Ctrl-Break.
+_KILLED = (1, 15, -15, 0xFFFFFFFF, 0xC000013A) if os.name == "nt" else (-1, -2, -9, -15)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -111,12 +113,14 @@ class Worker:
         return self._child
 
     def _await(self, process: BaseProcess, pipe: Connection, deadline: float) -> None:
-        end, watched = time.monotonic() + deadline, psutil.Process(process.pid)
+        left, last, watched = deadline, time.monotonic(), psutil.Process(process.pid)
         while not pipe.poll(_WATCH_EVERY):
             if watched.memory_info().rss > self._memory:
                 cap = STORAGE.show(self._memory / STORAGE.size)
                 raise WorkerError(f"the analysis needed more than {cap} of memory (worker.memory)")
-            if time.monotonic() > end:
+            now = time.monotonic()
+            left, last = left - min(now - last, 1), now  # a PC that slept must not cost a scan its result
+            if left < 0:
                 raise DeadlineError(f"the analysis did not finish within {deadline:g} s (worker.deadline)")
 
 
@@ -148,11 +152,11 @@ def _answer(function: Callable[..., T], args: Any, kwargs: Any) -> tuple[Excepti
     try:
         return None, function(*args, **kwargs)
     except ScanError as error:
-        return ScanError(str(error)), None
+        return ScanError(printable(str(error))), None
     except WorkerError as error:
         return error, None
     except Exception as error:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:  # Numba saves what it compiles
             return DiskError(f"the worker process cannot write: {error.strerror}"), None
         traceback.print_exc()
-        return WorkerError(f"the analysis failed with {type(error).__name__}: {error}"), None
+        return WorkerError(printable(f"the analysis failed with {type(error).__name__}: {error}")), None

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from daemon import numerics
 from daemon.exports import Stamp, read_bounded
 from daemon.worker.process import DiskError, WorkerKilledError
-from pipeline.export import Export
+from pipeline.export import Export, printable
 from pipeline.recipe import Recipe
 from pipeline.result import Result, Source
 from pipeline.scan import ScanError
@@ -103,7 +103,8 @@ def save(target: Path, modified: int) -> None:
 def identify(recipe: Recipe, max_pixels: int) -> dict[str, str]:
     from pipeline import analysis
 
-    return analysis.identify(_export(), recipe, max_pixels=max_pixels)
+    part = analysis.identify(_export(), recipe, max_pixels=max_pixels)
+    return {field: printable(text) for field, text in part.items()}
 
 
 def judge(
@@ -121,6 +122,7 @@ def judge(
     exports = [_restored(source, path, max_pixels) for source, path in saved] or [_export()]
     analysis = analyze(exports, name, recipe, max_pixels=max_pixels, unattended=True, finished=finished)
     _held.export, _held.maps = None, analysis.maps
+    analysis.result.model_dump_json()  # what cannot be stored should fail here, where it costs only this file
     return analysis.result, stages
 
 

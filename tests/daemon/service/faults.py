@@ -1,4 +1,4 @@
-"""Stand-ins for the worker's tasks that go wrong, in the real worker process, for files with certain names."""
+"""The worker's tasks, going wrong in the real worker process for files with certain names."""
 
 import errno
 import os

@@ -1,6 +1,7 @@
 """The first start, backlogs, and groups, which all depend on what the store remembers."""
 
 import logging
+import os
 import random
 import shutil
 import time
@@ -24,7 +25,7 @@ def repeat(serial, number):
 
 
 def test_the_first_start_leaves_old_files_alone_and_later_ones_take_the_backlog_oldest_first(station, caplog):
-    station.write("CU_old.dat", export(0))
+    station.write("CU_old.dat", export(0), modified=time.time() + 3600 * (os.name != "nt"))
     station.write("CU_tidied.dat", export(1))
     with caplog.at_level(logging.INFO, "daemon"), station.running():
         (station.inbox / "2026").mkdir()
@@ -41,9 +42,9 @@ def test_the_first_start_leaves_old_files_alone_and_later_ones_take_the_backlog_
     with station.running():
         station.until(lambda: len(station.results) == 41 and station.status.backlog == 0)
         assert [result.file for result in station.results] == ["CU_new.dat", *names]
-        with station.expecting() as found:
+        with station.expecting(2) as found:
             station.reconfigure(watch="existing: process")
-        assert found[0].file == "CU_old.dat"
+        assert {result.file for result in found} == {"CU_old.dat", "2026/CU_tidied.dat"}
 
 
 def test_a_folder_that_is_missing_at_the_first_start_loses_no_file_that_comes_with_it(station):

@@ -57,7 +57,7 @@ def test_retention_deletes_the_old_and_does_not_take_their_files_again(station):
     assert forget(station, 2.5) == [8, 9, 10]
     assert station.query("SELECT seq FROM sources") == [(8,), (9,), (10,)]
     with reading(station.state) as db:
-        assert identity.recognise(db, version(0), None) == identity.Known()
+        assert identity.recognise(db, version(0), None, leaves_alone=True) == identity.Known()
 
 
 def test_a_clock_that_jumps_ahead_does_not_empty_the_store(station):

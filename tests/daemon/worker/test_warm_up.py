@@ -28,6 +28,8 @@ RECIPES = (
     'usual: {match: "*", filters: {s: 2.5 um, l: 80 um}, parameters: [%s]}' % ", ".join(PARAMETERS),  # noqa: UP031
     """other: {match: "*", cleaning: subsample, form: robust sphere, region: {diameter: 120 um},
        filters: {l: 25 um, l_type: robust}}""",
+    'repeats: {match: "*", group: {files: 4, repeats: weighted}}',
+    'tiles: {match: "*", group: {stitch: {grid: 1x2, overlap: 33 %}}}',
 )
 ONE_KERNEL = "import numpy; from kernels.patches import largest_patch; print(largest_patch(numpy.eye(1) > 0))"
 
@@ -46,12 +48,21 @@ def compiled():
 
 def compiled_for_a_real_scan(recipes):
     from pipeline.analysis import analyze
+    from pipeline.fusion.group import fuse_group
 
     before, rng = compiled(), np.random.default_rng(5)
     scan = simulation.disturb(simulation.surface("ground", (300, 400), rng), rng).scan
     for name, recipe in recipes.items():
         for data in (write_x3p(scan), matrix(scan.heights, scan.dx)):
-            assert analyze([Export.of("a", data)], name, recipe, max_pixels=10**6).result.parameters
+            single = recipe.model_copy(update={"group": None})
+            assert analyze([Export.of("a", data)], name, single, max_pixels=10**6).result.parameters
+    for recipe in recipes.values():
+        if recipe.group:
+            views = (
+                [scan.heights[:, :240], scan.heights[:, 160:]] if recipe.group.stitch else [scan.heights] * 4
+            )
+            scans = [scan.with_heights(view + rng.normal(0, 5e-9, view.shape)) for view in views]
+            fuse_group(scans, "abcd"[: len(scans)], recipe.group)
     return compiled() - before
 
 
