@@ -17,7 +17,9 @@ from pipeline.fusion.settings import Matching
 from pipeline.scan import Heights, ScanError
 from pipeline.units import LENGTH
 
-_SCALES = (1, 3, 9, 27)  # pixels
+# The scale in pixels, and the standard deviations at which curvature is bounded. The tight bound is for
+# steep surfaces, on which spikes are not sharp enough to be taken out.
+_VIEWS = ((1, 6.0), (1, 1.0), (3, 6.0), (9, 6.0), (27, 6.0))
 _MARGIN = 3  # lags beyond the search, to see a peak that lies outside it
 _SIGNIFICANT = 6.0  # standard deviations of a chance correlation
 
@@ -45,13 +47,13 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
     centre = np.rint(nominal).astype(int) - corner
     pair = _Pair(a[in_a], b[in_b])
     doubted = False
-    for scale in _SCALES:
+    for scale, bound in _VIEWS:
         if scale > 1 and 4 * scale > min(*pair.a.shape, *pair.b.shape):
             break
-        field = pair.correlate(scale, *(np.arange(at - reach, at + reach + 1) for at in centre))
+        field = pair.correlate(scale, bound, *(np.arange(at - reach, at + reach + 1) for at in centre))
         field.r[field.count < max(MIN_SHARED, 0.2 * field.count[reach, reach])] = -1
         best = _highest(field.r) if settings.search else (reach, reach)
-        if field.confirms(best, doubted, settings):
+        if field.confirms(best, doubted and scale > 1, settings):
             offset, doubt = nominal, np.zeros((2, 2))
             if settings.search:
                 moved, rivals = field.locate(best)
@@ -82,8 +84,8 @@ def find(a: Heights, b: Heights) -> Offset | None:
     """The offset with no nominal position to go by; None if nothing matches. Raises AmbiguousError."""
     pair, ambiguous, textured = _Pair(a, b), False, False
     lags = [np.arange(1 - m, n) for n, m in zip(a.shape, b.shape, strict=True)]
-    for scale in _SCALES[:3]:
-        field = pair.correlate(scale, *lags)
+    for scale, bound in _VIEWS[:3]:
+        field = pair.correlate(scale, bound, *lags)
         field.r[field.count < max(10 * MIN_SHARED, 0.03 * field.count.max())] = -1
         strength = np.arctanh(field.heights().clip(0, 0.995)) - _SIGNIFICANT / np.sqrt(field.samples)
         best = _highest(strength)
@@ -93,7 +95,7 @@ def find(a: Heights, b: Heights) -> Offset | None:
         rivals = np.argwhere(strength > 0.7 * strength[best])
         if np.abs(rivals - best).max() <= 2 + 3 * scale and field.beyond_chance(best):
             return np.array([lag[at] for lag, at in zip(lags, best, strict=True)], float)
-        ambiguous = ambiguous or field.agreement[best] > 0.9 or scale == 1
+        ambiguous = ambiguous or field.agreement[best] > 0.9
     if ambiguous or not textured:
         raise AmbiguousError("periodic" if textured else "featureless")
     return None
@@ -115,7 +117,7 @@ def _highest(values: Heights) -> tuple[int, int]:
     return divmod(int(values.argmax()), values.shape[1])
 
 
-def _curvature(heights: Heights, scale: int, floor: float) -> Heights:
+def _curvature(heights: Heights, scale: int, bound: float, floor: float) -> Heights:
     """Second differences down and across, less their median, averaged over `scale` pixels."""
     lag = max(2, scale)
     layers = np.full((2, *heights.shape), np.nan)
@@ -132,7 +134,7 @@ def _curvature(heights: Heights, scale: int, floor: float) -> Heights:
             for values in (np.where(measured, layers, 0), measured.astype(float))
         )
         layers = total / np.where(share > 0.3, share, np.nan)
-    return _bounded(layers, 6, floor)
+    return _bounded(layers, bound, floor)
 
 
 def _bounded(layers: Heights, sigmas: float, floor: float) -> Heights:
@@ -146,8 +148,8 @@ class _Pair:
         self.floor = 10 * max(robust.resolution(a), robust.resolution(b))
         self.a, self.b = _without_spikes(a), _without_spikes(b)
 
-    def correlate(self, scale: int, rows: NDArray, columns: NDArray) -> "_Field":
-        return _Field(self, scale, Lags(self.a.shape, self.b.shape, rows, columns))
+    def correlate(self, scale: int, bound: float, rows: NDArray, columns: NDArray) -> "_Field":
+        return _Field(self, scale, bound, Lags(self.a.shape, self.b.shape, rows, columns))
 
 
 def _without_spikes(heights: Heights) -> Heights:
@@ -160,9 +162,9 @@ def _without_spikes(heights: Heights) -> Heights:
 class _Field:
     """The normalised cross-correlation at one scale, over the pixels that both maps measured."""
 
-    def __init__(self, pair: _Pair, scale: int, lags: Lags) -> None:
-        self._pair, self._scale, self._lags = pair, scale, lags
-        self._details = a, b = [_curvature(each, scale, pair.floor) for each in (pair.a, pair.b)]
+    def __init__(self, pair: _Pair, scale: int, bound: float, lags: Lags) -> None:
+        self._pair, self._scale, self._bound, self._lags = pair, scale, bound, lags
+        self._details = a, b = [_curvature(each, scale, bound, pair.floor) for each in (pair.a, pair.b)]
         self._spectra = lags.spectrum(a), lags.spectrum(b)
         in_a, in_b = lags.spectrum(~np.isnan(a)), lags.spectrum(~np.isnan(b))
         self.count = np.rint(lags.sums(in_a, in_b))
@@ -182,7 +184,7 @@ class _Field:
             for heights, detail in zip((self._pair.a, self._pair.b), self._details, strict=True):
                 sigma = max(robust.white_noise(heights), self._pair.floor)
                 noise = 0 * heights + np.random.default_rng(0).normal(0, sigma, heights.shape)
-                white += np.nansum(_curvature(noise, self._scale, 0.0) ** 2)
+                white += np.nansum(_curvature(noise, self._scale, self._bound, 0.0) ** 2)
                 total += np.nansum(detail**2)
             self._texture = 1 - white / total if total > white else 0.0
         return self._texture
