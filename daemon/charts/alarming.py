@@ -55,7 +55,7 @@ def settle(tx: Transaction, old: Kept, new: Kept) -> None:
 def describe(point: Point) -> str:
     """A signal, in words."""
     if UNDEFINED in point.signals or point.value is None or point.upper is None or point.lower is None:
-        return "there is no value to chart"
+        return f"{point.chart} chart, there is no value"
     parts = [signal.replace("_", " ") for signal in point.signals if signal != BEYOND_LIMITS]
     if BEYOND_LIMITS in point.signals:
         side, limit = ("above", point.upper) if point.value > point.upper else ("below", point.lower)
@@ -67,7 +67,7 @@ def describe(point: Point) -> str:
         parts.append(f"the shift began at about seq {point.shift_start}")
     if point.driver:
         parts.append(f"driven by {point.driver}")
-    return f"{', '.join(parts)} ({point.chart})"
+    return f"{point.chart} chart, {', '.join(parts)}"
 
 
 def _trouble(baseline: Baseline) -> str | None:

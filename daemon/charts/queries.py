@@ -72,18 +72,21 @@ class LogEntry(Record):
 def streams(db: sqlite3.Connection, limit: int = 100) -> list[Stream]:
     """By name: those of today's config that were used last. A stream for each lot has no other bound."""
     rows = db.execute("SELECT name FROM streams WHERE charted ORDER BY last_seq DESC LIMIT ?", (limit,))
-    found = (storage.find(db, name) for name in sorted(row["name"] for row in rows))
-    return [
-        Stream(
-            name=kept.name,
-            recipe=kept.recipe,
-            last_seq=kept.last_seq,
-            baselines=[_summary(name, baseline) for name, baseline in kept.state.baselines.items()],
-            **status_of(kept.name, kept.state).model_dump(exclude={"stream"}),
-        )
-        for kept in found
-        if kept
-    ]
+    found = (stream(db, name) for name in sorted(row["name"] for row in rows))
+    return [each for each in found if each]
+
+
+def stream(db: sqlite3.Connection, name: str) -> Stream | None:
+    kept = storage.find(db, name)
+    if kept is None:
+        return None
+    return Stream(
+        name=name,
+        recipe=kept.recipe,
+        last_seq=kept.last_seq,
+        baselines=tuple(_summary(series, baseline) for series, baseline in kept.state.baselines.items()),
+        **status_of(name, kept.state).model_dump(exclude={"stream"}),
+    )
 
 
 def history(db: sqlite3.Connection, stream: str, limit: int = 200, before: int | None = None) -> list[Entry]:
@@ -110,15 +113,22 @@ def capabilities(
     results = (
         _result(row) for row in reversed(_newest(db, stream, limit)) if row["fingerprint"] == fingerprint
     )
-    parts = [result.values() for result in results if result.retest is None]
+    parts: dict[int, dict[str, float | None]] = {}
+    for result in results:
+        parts.setdefault(first_seq(result), result.values())
     return {
         name: capability(
-            [value for part in parts if (value := part.get(name)) is not None],
+            [value for part in parts.values() if (value := part.get(name)) is not None],
             Tolerance(min=bounds.min, max=bounds.max),
             basis_for(name, recipe.spc),
         )
         for name, bounds in recipe.limits.items()
     }
+
+
+def first_seq(result: StoredResult) -> int:
+    """The same for every scan of one part."""
+    return result.retest.first_seq if result.retest else result.seq
 
 
 def trail(db: sqlite3.Connection, stream: str, limit: int = 50) -> list[LogEntry]:

@@ -45,8 +45,9 @@ def _part(index: int, result: StoredResult) -> bytes:
 def _characteristic(index: int, name: str, result: StoredResult) -> bytes:
     title, limit = lookup(name).title if is_texture(name) else name, result.limits.get(name)
     bounds = {2110: limit.min, 2111: limit.max} if limit else {}
-    unit = unit_of(name).symbol.replace("um", "µm")
-    return _lines(index, {2001: name, 2002: title, 2004: 0, 2022: _DECIMALS, **bounds, 2142: unit})
+    return _lines(
+        index, {2001: name, 2002: title, 2004: 0, 2022: _DECIMALS, **bounds, 2142: unit_of(name).symbol}
+    )
 
 
 def _values(indices: dict[int, str], result: StoredResult) -> Iterator[bytes]:

@@ -134,6 +134,12 @@ def _quantiles(method: Method, values: Values, sigma: float, freedom: float) -> 
         np.zeros(3), np.linalg.cholesky(np.cov(influences) / count) @ random.standard_normal((3, _DRAWS))
     ]
     shapes = _pearson(skewness + errors[2], ndtr(_SCORES))
+    # One stray value can skew the fit so far that its short tail ends inside the data.
+    seen = np.quantile((values - values.mean()) / deviation, ndtr(_SCORES[:, 0]))
+    if skewness > 0:
+        shapes[0] += min(0, seen[0] - shapes[0, 0])
+    else:
+        shapes[2] += max(0, seen[2] - shapes[2, 0])
     return values.mean() + deviation * errors[0] + sigma * np.exp(errors[1]) * shapes
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+_WIDEST = 100  # the span between the limits, in sigmas of one step, that the quadrature resolves
+
 
 def shewhart(sigmas: float, shift: float) -> float:
     return 1 / max(float(ndtr(shift - sigmas) + ndtr(-shift - sigmas)), 1e-300)
@@ -14,6 +16,8 @@ def shewhart(sigmas: float, shift: float) -> float:
 def ewma(weight: float, sigmas: float, shift: float) -> float:
     """With fixed limits."""
     limit = sigmas * math.sqrt(weight / (2 - weight))
+    if 2 * limit > _WIDEST * weight:
+        return math.inf
     nodes, widths = _quadrature(-limit, limit)
     origins = np.r_[0, nodes][:, None]
     moves = _density((nodes - (1 - weight) * origins) / weight - shift) * widths / weight
@@ -22,6 +26,8 @@ def ewma(weight: float, sigmas: float, shift: float) -> float:
 
 def cusum(k: float, h: float, shift: float) -> float:
     """Two-sided: the rates of the two sums add."""
+    if h > _WIDEST:
+        return math.inf
     nodes, widths = _quadrature(0, h)
     origins = np.r_[0, nodes][:, None]
     sides = (
@@ -31,7 +37,7 @@ def cusum(k: float, h: float, shift: float) -> float:
 
 
 def _quadrature(low: float, high: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    nodes, widths = np.polynomial.legendre.leggauss(100)
+    nodes, widths = np.polynomial.legendre.leggauss(2 * _WIDEST)
     return low + (nodes + 1) * (high - low) / 2, widths * (high - low) / 2
 
 

@@ -33,13 +33,16 @@ def concerns(basis: Basis, samples: Sequence[Sample], estimate: Estimate, alpha:
         share = alpha if basis.size == 1 else alpha / 2
         strays = {*_stray_means(basis, rows, share), *_stray_spreads(rows, share)}
         columns = {basis.parameters[0]: rows.ravel()}
-    if strays:
-        seqs = [samples[index].seqs[0] for index in sorted(strays)]
-        yield f"it is unstable: {'parts' if basis.size == 1 else 'subgroups'} stand out ({_listing(seqs)})"
     seqs = [seq for sample in samples for seq in sample.seqs]
+    shifts = {
+        name: start for name, values in columns.items() if (start := _shift(values, alpha / len(columns)))
+    }
+    for name, start in shifts.items():
+        yield f"it is unstable: {name} shifts or drifts around seq {seqs[start]}"
+    if strays and not shifts:  # about a level that moves, excluding those that stand out would mend nothing
+        firsts = [samples[index].seqs[0] for index in sorted(strays)]
+        yield f"it is unstable: {'parts' if basis.size == 1 else 'subgroups'} stand out ({_listing(firsts)})"
     for name, values in columns.items():
-        if (start := _shift(values, alpha / len(columns))) is not None:
-            yield f"it is unstable: {name} shifts or drifts around seq {seqs[start]}"
         if _correlated(values, alpha / len(columns)):
             yield f"{name} is autocorrelated ({estimation.lag_one(values):+.2f} from one part to the next)"
 

@@ -1,0 +1,35 @@
+"""`surfwatch report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daemon.cli import scope
+from daemon.cli.common import ConfigArgument, progress, visible, write_file
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    config: ConfigArgument,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    lot: scope.LotOption = None,
+    start: scope.FromOption = None,
+    end: scope.ToOption = None,
+    recipe: scope.OnlyRecipeOption = None,
+) -> None:
+    """Write a printable HTML report of a lot or a period, which needs no network to open."""
+    from daemon.reports import production
+    from daemon.reports.selection import Scope
+    from daemon.store.database import utc_now
+
+    covered = Scope.written(lot, recipe, start, end)
+    with scope.selecting(config, covered, out) as (settings, selected):
+        results = progress(selected.results(), "Reading", selected.count)
+        write_file(out, production.report(results, covered, settings, utc_now()))
+    typer.echo(visible(f"{out}: {selected.count} results"))

@@ -1,0 +1,161 @@
+"""`surfwatch report` and `surfwatch export`, on a real store."""
+
+import csv
+import html
+import json
+import re
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from daemon.reports import production
+from daemon.reports.csv_table import csv_lines
+from pipeline.result import Result, Value
+from tests.lines import START, Line, steady
+
+HOSTILE = "=1+1;@x\r\nK0001/1 9 <script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+def line(tmp_path_factory):
+    """Seq 1 to 40 are lot A. Lot B has a failed part and its retest, a retried scan, and a new limit."""
+    line = Line(tmp_path_factory.mktemp("line"))
+    line.feed(steady(40), lot="A")
+    line.feed([0.013, 0.008], lot="B", serial=HOSTILE)
+    (first,) = line.feed([{}], verdict="invalid", lot="B")
+    line.feed([0.0081], lot="B", supersedes=[first.seq])
+    line.feed([{}], verdict="invalid", lot="B")
+    line.configure(None, limits="{Sq: {min: 1 nm, max: 11 nm}}")
+    line.feed([{"Sq": 0.0082, "Ssk": -0.5}, {"Sq": 0.0083, "Ssk": None}], lot="B")
+    return line
+
+
+def written(line, command, path, *options):
+    code, printed = line.run(command, "--out", path, *options)
+    assert code == 0, printed
+    return path.read_bytes()
+
+
+def rows_of(content):
+    return list(csv.DictReader(content.decode("utf-8-sig").splitlines()))
+
+
+def words(page):
+    """Without scripts, styles and tags."""
+    text = re.sub(r"<[^>]*>", " ", re.sub(r"<(script|style)>.*?</\1>", "", page.decode(), flags=re.S))
+    return " ".join(html.unescape(text).split())
+
+
+def test_json_lines_are_the_published_messages_without_superseded_ones(line, tmp_path):
+    lines = written(line, "export", tmp_path / "a.jsonl").decode().splitlines()
+    stored = line.read(lambda db: [row[0] for row in db.execute("SELECT body FROM results WHERE seq != 43")])
+    assert lines == stored and len(lines) == 46
+
+
+def test_csv_has_every_digit_and_every_parameter(line, tmp_path):
+    rows = rows_of(written(line, "export", tmp_path / "a.csv"))
+    assert [float(row["Sq [um]"]) for row in rows[:40]] == steady(40)
+    assert [row["Ssk"] for row in rows[-3:]] == ["", "-0.5", ""]
+    assert [row["retest"] for row in rows[40:42]] == ["", "2"]
+    assert "Sq individuals beyond_limits" in rows[40]["signals"]
+
+
+@pytest.mark.parametrize(
+    "text", [HOSTILE, "+1", "-1+1", "@SUM(A1)", " \t=1", "a\n=1", "a\t=1", 'a;"=1', "＝1"]
+)  # noqa: RUF001
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_whatever_the_list_separator(text, separator):
+    common = {
+        "recipe": text,
+        "file": text,
+        "sha256": "0",
+        "files": (),
+        "recipe_hash": None,
+        "verdict": "fail",
+    }
+    result = Result(
+        **common, part={"lot": text}, reasons=(text,), parameters={"Sq": Value(value=1, unit="um")}
+    )
+    content = b"".join(csv_lines([result])).decode("utf-8-sig")
+    cells = [cell.strip() for row in csv.reader(content.splitlines(), delimiter=separator) for cell in row]
+    assert not any(cell.startswith(("=", "+", "-", "@", "\uff1d")) for cell in cells)
+    assert len(content.splitlines()) == 2
+
+
+def test_dfq_has_a_part_for_each_set_of_limits(line, tmp_path):
+    lines = written(line, "export", tmp_path / "a.dfq", "--lot", "B").decode("cp1252").split("\r\n")
+    assert lines[0] == "K0100 3" and lines.pop() == ""
+    fields = {}
+    for text in lines[1:]:
+        key, content = re.fullmatch(r"(K\d{4}/\d) (.+)", text).groups()
+        fields.setdefault(key, []).append(content)
+    by_limit = {fields[f"K2111/{index}"][0]: index for index in "123" if f"K2111/{index}" in fields}
+    old, new = by_limit["0.012"], by_limit["0.011"]
+    assert fields[f"K0001/{old}"] == ["0.013", "0.008", "0.0081", "0"]
+    assert fields[f"K0002/{old}"] == ["0", "0", "0", "255"]
+    assert fields[f"K0004/{old}"][0] == f"{(START + timedelta(hours=40)).astimezone():%d.%m.%Y/%H:%M:%S}"
+    assert len(fields[f"K0014/{old}"][0]) == 40 and f"K2110/{old}" not in fields
+    assert (fields[f"K2110/{new}"], fields[f"K2142/{new}"]) == (["0.001"], ["um"])
+    assert fields[f"K0002/{int(new) + 1}"] == ["0", "255"]
+
+
+@pytest.mark.parametrize(
+    ("options", "seqs"),
+    [
+        (("--lot", "B"), [41, 42, 44, 45, 46, 47]),
+        (("--from", "2027-03-01T10:00Z", "--to", "2027-03-01T13:00+01:00", "--recipe", "copper"), [3, 4]),
+    ],
+)
+def test_filters(line, tmp_path, options, seqs):
+    lines = written(line, "export", tmp_path / "a.txt", "--format", "jsonl", *options).splitlines()
+    assert [json.loads(text)["seq"] for text in lines] == seqs
+
+
+def test_a_date_alone_means_that_whole_local_day(line, tmp_path):
+    day = (START + timedelta(hours=24)).astimezone().date()
+    content = written(line, "export", tmp_path / "a.csv", "--from", day, "--to", day)
+    hours = [hour for hour in range(47) if (START + timedelta(hours=hour)).astimezone().date() == day]
+    assert [int(row["seq"]) for row in rows_of(content)] == [hour + 1 for hour in hours if hour != 42]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "code", "remedy"),
+    [
+        ("a.xls", (), 2, "--format"),
+        ("a.csv", ("--from", "yesterday"), 2, "like 2027-01-31"),
+        ("a.csv", ("--from", "2027-03-02", "--to", "2027-03-01"), 2, "swap them"),
+        ("a.csv", ("--lot", "C"), 1, "no stored result fits: lot C"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(line, tmp_path, name, options, code, remedy):
+    exit_code, printed = line.run("export", "--out", tmp_path / name, *options)
+    assert exit_code == code and remedy in printed and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["station.yaml", "state/surfwatch.db"])
+def test_the_config_and_the_store_are_never_overwritten(line, name):
+    assert line.run("report", "--out", line.path.parent / name)[0] == 2
+
+
+def test_the_report_of_a_lot_gives_its_capability(line, tmp_path):
+    text = words(written(line, "report", tmp_path / "a.html", "--lot", "A"))
+    ppk = (0.012 - np.mean(steady(40))) / (3 * np.std(steady(40), ddof=1))
+    assert "Scans 40 40 0 0 0 0" in text and f"– {ppk:.2f} " in text
+    assert "SPC was not active for 30" in text and "Sq · CUSUM" in text
+
+
+def test_the_report_shows_retests_and_keeps_text_as_text(line, tmp_path):
+    page = written(line, "report", tmp_path / "a.html", "--lot", "B")
+    text = words(page)
+    assert "Scans 6 4 1 0 0 1 Parts, by first scan 5 3 1 0 0 1 Parts, by last scan 5 4 0 0 0 1" in text
+    assert "Sq ≤ 12 nm 2 10.55 nm" in text and "Sq 1 nm to 11 nm 2 8.25 nm" in text
+    assert b"<script>alert" not in page and "<script>alert(1)</script>" in text
+
+
+def test_a_long_report_says_what_it_leaves_out(line, tmp_path, monkeypatch):
+    monkeypatch.setattr(production, "MOST_DRAWN", 5)
+    monkeypatch.setattr(production, "MOST_LISTED", 2)
+    text = words(written(line, "report", tmp_path / "a.html"))
+    assert "Scans 46 " in text and "The charts show the last 5" in text
+    assert "The list stops at 2" in text and "There are more than 2" in text
