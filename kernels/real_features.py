@@ -14,6 +14,7 @@ from kernels.groups import Flags, Groups, Indices
 ALIKE = 0.55  # neighbours are of one feature if the lesser residual is over this share of the greater
 PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
 SKIRT = 0.07  # the least share of a real feature's height that the optics spread to the pixels beside it
+FAINT = 0.05
 SOLID = 4  # side of the smallest square that is kept; it may lack one pixel
 
 Index = NDArray[np.int32]
@@ -125,7 +126,9 @@ def _has_skirt(
             level += (3 * a + c) / 4
     if graded >= 3:
         return True
-    if curved < max(2, sides - sides // 4) or bend * abs(height) < 3 * noise * np.sqrt(sides):
+    # Among thousands of spikes, noise gives some a faint skirt; so it must be clearly more than faint.
+    clear = (bend - FAINT * sides) * abs(height) >= 3 * noise * np.sqrt(sides)
+    if curved < max(2, sides - sides // 4) or not clear:
         return False
     # A spike on the floor of a scratch can seem to have a skirt too, but the scratch goes on both ways.
     top, bottom = firsts[0] // width - 2, firsts[1] // width + 2

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage, sparse
 
 from kernels.arrays import readable
-from kernels.real_features import ALIKE, PLATEAU, SKIRT, SOLID, extended, skirted
+from kernels.real_features import ALIKE, FAINT, PLATEAU, SKIRT, SOLID, extended, skirted
 
 SHAPE = (60, 60)
 ROWS, COLUMNS = np.indices(SHAPE) - 30
@@ -47,7 +47,7 @@ def naive_has_skirt(heights, shares, peak, noise):
     opposite[1:-1, 1:-1] = np.nan
     curved = (bends > SKIRT).sum() >= min(len(bends), 3)
     return (
-        curved and bends.clip(max=1).sum() >= 3 * noise * len(bends) ** 0.5 and not (opposite > level).any()
+        curved and (bends.clip(max=1) - FAINT).sum() >= 3 * noise * len(bends) ** 0.5 and not (opposite > level).any()
     )
 
 

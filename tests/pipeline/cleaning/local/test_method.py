@@ -123,6 +123,14 @@ def test_many_fringe_order_errors_of_one_height_are_not_taken_for_quantisation()
     assert np.array_equal(clean(surface("polished").heights + 290e-9 * spikes).spikes, spikes)
 
 
+def test_noise_does_not_give_tall_spikes_beside_voids_a_skirt():
+    rng = np.random.default_rng(0)
+    heights = 1e-9 * rng.normal(size=(600, 600))
+    heights[3::8, 3::8] += 70e-9
+    heights[3::8, 2::8] = heights[2::8, 3::8] = np.nan
+    assert clean(heights).spikes[3::8, 3::8].all()
+
+
 def test_spikes_at_edges_and_corners_and_of_any_size():
     heights, spikes = surface("lapped").heights.copy(), np.zeros(SHAPE, bool)
     spikes[[0, 0, -1, -1, 0, 100], [0, -1, 0, -1, 100, -1]] = spikes[-2:, 50:52] = spikes[70:73, :3] = True
