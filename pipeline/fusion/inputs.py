@@ -11,8 +11,6 @@ from pipeline.fusion.matching import show
 from pipeline.fusion.offsets import MIN_SHARED
 from pipeline.scan import Heights, Scan, ScanError
 
-MAX_PIXELS = 50_000_000
-
 
 @dataclass(frozen=True, eq=False)
 class Fused:

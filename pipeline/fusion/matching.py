@@ -19,7 +19,10 @@ from pipeline.units import LENGTH
 
 # The scale in pixels, and the standard deviations at which curvature is bounded. The tight bound is for
 # steep surfaces, on which spikes are not sharp enough to be taken out.
-_VIEWS = ((1, 6.0), (1, 1.0), (3, 6.0), (9, 6.0), (27, 6.0))
+# The loose one is for a flat whose only features are a few pits or scratches.
+_LOOSE = 100.0
+_VIEWS = ((1, 6.0), (1, 1.0), (3, 6.0), (3, _LOOSE), (9, 6.0), (27, 6.0))
+_SURE = 0.1  # pixels squared of doubt, below which no coarser view is tried
 _MARGIN = 3  # lags beyond the search, to see a peak that lies outside it
 _SIGNIFICANT = 6.0  # standard deviations of a chance correlation
 
@@ -46,26 +49,31 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
     corner = np.array([in_a[0].start - in_b[0].start, in_a[1].start - in_b[1].start])
     centre = np.rint(nominal).astype(int) - corner
     pair = _Pair(a[in_a], b[in_b])
-    doubted = False
+    doubted, found = False, []
     for scale, bound in _VIEWS:
         if scale > 1 and 4 * scale > min(*pair.a.shape, *pair.b.shape):
             break
         field = pair.correlate(scale, bound, *(np.arange(at - reach, at + reach + 1) for at in centre))
         field.r[field.count < max(MIN_SHARED, 0.2 * field.count[reach, reach])] = -1
         best = _highest(field.r) if settings.search else (reach, reach)
-        if field.confirms(best, doubted and scale > 1, settings):
-            offset, doubt = nominal, np.zeros((2, 2))
-            if settings.search:
-                moved, rivals = field.locate(best)
-                offset, doubt = refine(pair.a, pair.b, centre + moved, settings.search)
-                offset, doubt = offset + corner, doubt + rivals
-            if np.abs(offset - nominal).max() > settings.search + 0.5:
-                raise ScanError(
-                    f"lie more than {settings.search} pixels from where they should; check the positions, or"
-                    " raise `search`"
-                )
-            return Match(offset, doubt, float(field.r[best]))
-        doubted = doubted or field.texture_share() > 0.5
+        if not field.confirms(best, doubted and scale > 1, settings):
+            doubted = doubted or (bound < _LOOSE and field.texture_share() > 0.5)
+            continue
+        if not settings.search:
+            return Match(nominal, np.zeros((2, 2)), float(field.r[best]))
+        moved, rivals = field.locate(best)
+        offset, doubt = pair.refined(centre + moved, scale, settings.search)
+        found.append(Match(offset + corner, doubt + rivals, float(field.r[best])))
+        if np.trace(found[-1].doubt) < _SURE:
+            break
+    if found:
+        surest = min(found, key=lambda each: np.trace(each.doubt))
+        if np.abs(surest.offset - nominal).max() > settings.search + 0.5:
+            raise ScanError(
+                f"lie more than {settings.search} pixels from where they should; check the positions, or"
+                " raise `search`"
+            )
+        return surest
     in_a, in_b = overlap(pair.a.shape, pair.b.shape, centre)
     difference = pair.a[in_a] - pair.b[in_b]
     if np.count_nonzero(~np.isnan(difference)) < MIN_SHARED:
@@ -128,13 +136,19 @@ def _curvature(heights: Heights, scale: int, bound: float, floor: float) -> Heig
         if known.any():
             layer -= np.median(layer[known][::7])
     if scale > 1:
-        layers = _bounded(layers, 20, floor)
-        total, share = (
-            ndimage.uniform_filter(values, (1, scale, scale), mode="constant")
-            for values in (np.where(measured, layers, 0), measured.astype(float))
-        )
-        layers = total / np.where(share > 0.3, share, np.nan)
+        layers = _bounded(layers, max(20, bound), floor)
+        layers = _averaged(layers, scale, 0.3)
     return _bounded(layers, bound, floor)
+
+
+def _averaged(maps: Heights, side: int, least: float) -> Heights:
+    """Over a square, of which at least this share must be measured."""
+    measured = ~np.isnan(maps)
+    total, share = (
+        ndimage.uniform_filter(values, side, mode="constant", axes=(-2, -1))
+        for values in (np.where(measured, maps, 0), measured.astype(float))
+    )
+    return total / np.where(share > least, share, np.nan)
 
 
 def _bounded(layers: Heights, sigmas: float, floor: float) -> Heights:
@@ -147,6 +161,14 @@ class _Pair:
     def __init__(self, a: Heights, b: Heights) -> None:
         self.floor = 10 * max(robust.resolution(a), robust.resolution(b))
         self.a, self.b = _without_spikes(a), _without_spikes(b)
+
+    def refined(self, start: NDArray, scale: int, search: int) -> tuple[Offset, NDArray[np.float64]]:
+        """Where noise drowns the slopes from pixel to pixel, those of local means are tried too."""
+        tries = [refine(self.a, self.b, start, search)]
+        if np.trace(tries[0][1]) > _SURE / 10:
+            side = max(3, scale)
+            tries.append(refine(_averaged(self.a, side, 0.8), _averaged(self.b, side, 0.8), start, search))
+        return min(tries, key=lambda each: np.trace(each[1]))
 
     def correlate(self, scale: int, bound: float, rows: NDArray, columns: NDArray) -> "_Field":
         return _Field(self, scale, bound, Lags(self.a.shape, self.b.shape, rows, columns))

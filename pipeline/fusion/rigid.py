@@ -140,14 +140,27 @@ def _closest_points(points: Floats, fixed: Source, pose: Pose, moving: Source) -
         arms = (placed - centre)[kept]
         radius = np.sqrt((arms**2).sum(axis=1).mean())
         design = np.column_stack([np.cross(arms / radius, normals[kept]), normals[kept]])
+        design, wanted = _without_bias(design, distance[kept], arms[:, :2] / radius, normals[kept, 2])
         # Damped, so that a direction which the relief does not fix stays where it is.
-        step = np.linalg.solve(
-            design.T @ design + (sigma / reach) ** 2 * np.eye(6), design.T @ distance[kept]
-        )
+        step = np.linalg.solve(design.T @ design + (sigma / reach) ** 2 * np.eye(6), design.T @ wanted)
         pose = _turned(pose, centre, step / [radius, radius, radius, 1, 1, 1])
         if np.std(design @ step) < 0.01 * sigma and abs(step[5]) < 0.01 * sigma:
             break
     return pose
+
+
+def _without_bias(design: Floats, distance: Floats, xy: Floats, upright: Floats) -> tuple[Floats, Floats]:
+    """A sensor's smooth error of form would pull the pose sideways, so where there is one it is fitted too."""
+    degree = min(5, int(np.sqrt(len(xy) / 2)) - 1)
+    if degree < 2:
+        return design, distance
+    powers = [(i, j) for i in range(degree + 1) for j in range(degree + 1 - i)]
+    terms = np.column_stack([xy[:, 0] ** i * xy[:, 1] ** j for i, j in powers if i + j])
+    terms = (terms - terms.mean(axis=0)) * upright[:, None]
+    table = np.column_stack([design, distance])
+    rest = table - terms @ np.linalg.lstsq(terms, table)[0]
+    rigid, bent = (np.var(t[:, 6] - t[:, :6] @ np.linalg.lstsq(t[:, :6], t[:, 6])[0]) for t in (table, rest))
+    return (rest[:, :6], rest[:, 6]) if bent < rigid / 2 else (design, distance)
 
 
 def _slopes(source: Source, xy: Floats, reach: float) -> Floats:

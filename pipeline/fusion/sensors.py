@@ -56,7 +56,9 @@ def fuse_sensors(
         shared, residual = _compare(onto_dense(thinned(sparse.points, _MOST_POINTS)), sparse, dense)
     pose = onto_dense if other is sparse else onto_dense.inverse()
     placed = pose(other.points)
-    x, y, pitches = _grid(placed, dense.pitch if pitch is None else np.full(2, pitch))
+    # On the reference's own pixels, if it has the result's, so that it is not resampled.
+    anchor = reference.origin if reference is dense and dense.scan else placed[:, :2].min(axis=0)
+    x, y, pitches = _grid(placed, anchor, dense.pitch if pitch is None else np.full(2, pitch))
     xy = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     base, own_xy = _placed_heights(other, pose, xy)
     points = thinned(reference.points, _MOST_POINTS)
@@ -126,8 +128,8 @@ def _compare(placed: Floats, sparse: Source, dense: Source) -> tuple[int, float]
     return int(inside.sum()), residual
 
 
-def _grid(points: Floats, pitch: Floats) -> tuple[Floats, Floats, Floats]:
-    low = points[:, :2].min(axis=0)
+def _grid(points: Floats, anchor: Floats, pitch: Floats) -> tuple[Floats, Floats, Floats]:
+    low = anchor + pitch * np.rint((points[:, :2].min(axis=0) - anchor) / pitch)
     counts = np.rint(np.ptp(points[:, :2], axis=0) / pitch) + 1
     if counts.prod() > _MOST_PIXELS or counts.min() < 4:
         raise ScanError(

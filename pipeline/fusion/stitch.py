@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
+from pipeline.formats.request import MAX_PIXELS
 from pipeline.fusion import robust
 from pipeline.fusion.disputes import outliers
-from pipeline.fusion.inputs import MAX_PIXELS, Fused, Roll, naming
+from pipeline.fusion.inputs import Fused, Roll, naming
 from pipeline.fusion.layout import Positions, nominal_positions
 from pipeline.fusion.matching import Match, check_residual, match
 from pipeline.fusion.offsets import MIN_SHARED, Window, onto_pixels, overlap

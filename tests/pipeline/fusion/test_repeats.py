@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+
+from pipeline import simulation
+from pipeline.formats.reading import read_scan
+from pipeline.formats.settings import InputSettings
+from pipeline.fusion.repeats import fuse_recursively, fuse_repeats
+from pipeline.fusion.settings import RepeatSettings
+from pipeline.scan import Scan, ScanError
+from tests.pipeline.fusion.cases import error_of, measured, moved, named, rms
+
+NOISE = 1e-9
+SHAPE = (120, 140)
+BOTH = pytest.mark.parametrize("fuse", [fuse_repeats, fuse_recursively])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def truth(rng):
+    return simulation.part("lapped", SHAPE, rng)
+
+
+def fused(scans, fuse=fuse_repeats, noise=None, **settings):
+    return fuse(named(scans), RepeatSettings(**settings), noise)
+
+
+@pytest.mark.parametrize("count", [2, 4, 9, 16])
+def test_noise_falls_by_the_root_of_the_count(rng, truth, count):
+    result = fused([measured(truth, rng, NOISE) for _ in range(count)])
+    expected = pytest.approx(1 / np.sqrt(count), rel=0.03)
+    assert rms(error_of(result.scan.heights, truth)) / NOISE == expected
+    assert rms(result.uncertainty) / NOISE == expected
+
+
+@pytest.mark.parametrize("sigmas", [(1, 3), (3, 1, 2, 5)])
+def test_the_weighted_mean_reaches_equation_5(rng, truth, sigmas):
+    result = fused([measured(truth, rng, sigma * NOISE) for sigma in sigmas], combine="weighted")
+    expected = sum(sigma**-2.0 for sigma in sigmas) ** -0.5
+    assert rms(error_of(result.scan.heights, truth)) / NOISE == pytest.approx(expected, rel=0.04)
+    assert rms(result.uncertainty) / NOISE == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 7])
+def test_the_median_meets_its_uncertainty(rng, truth, count):
+    result = fused([measured(truth, rng, NOISE) for _ in range(count)], combine="median")
+    assert rms(error_of(result.scan.heights, truth)) / rms(result.uncertainty) == pytest.approx(1, abs=0.04)
+
+
+def test_the_maximum_of_two_lies_above_their_mean(rng, truth):
+    scans = [measured(truth, rng, NOISE) for _ in range(2)]
+    lift = fused(scans, combine="maximum").scan.heights - fused(scans).scan.heights
+    assert lift.mean() / NOISE == pytest.approx(np.pi**-0.5, rel=0.03)
+
+
+@pytest.mark.parametrize(("combine", "noise"), [("mean", None), ("weighted", [1e-9, 2e-9, 1.5e-9, 1e-9])])
+def test_the_recursive_form_gives_the_batch_answer(rng, truth, combine, noise):
+    scans = [Scan(truth + rng.uniform(-NOISE, NOISE, SHAPE), 1e-6, 1e-6) for _ in range(4)]
+    for scan in scans:
+        scan.heights[rng.random(SHAPE) < 0.1] = np.nan
+    batch, recursive = (
+        fused(scans, fuse, noise, combine=combine) for fuse in (fuse_repeats, fuse_recursively)
+    )
+    np.testing.assert_allclose(recursive.scan.heights, batch.scan.heights, rtol=0, atol=1e-18)
+    np.testing.assert_allclose(recursive.uncertainty, batch.uncertainty, rtol=1e-9 if noise else 0.05)
+
+
+@pytest.mark.parametrize("finish", simulation.FINISHES)
+def test_drift_is_found_through_spikes_voids_and_tilt(rng, finish):
+    truth, drift = simulation.part(finish, (160, 180), rng), (2.3, -4.6)
+    scans = [
+        measured(z, rng, simulation.FINISHES[finish][1], disturbed=True) for z in (truth, moved(truth, drift))
+    ]
+    np.testing.assert_allclose(fused(scans).repeats[1].match.offset, drift, atol=0.08)
+
+
+def test_exposures_fill_each_others_voids(rng, truth):
+    dark, bright = (measured(truth, rng, NOISE) for _ in range(2))
+    dark.heights[:, 90:] = bright.heights[:, :50] = np.nan
+    result = fused([dark, bright])
+    assert np.abs(error_of(result.scan.heights, truth)).max() < 5 * NOISE
+    assert result.uncertainty[0, 0] / result.uncertainty[0, 70] == pytest.approx(np.sqrt(2), rel=0.1)
+
+
+@BOTH
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_spike_goes_and_a_pixel_that_all_saw_stays(rng, truth, fuse, count):
+    truth[60, 70] -= 80 * NOISE
+    scans = [measured(truth, rng, NOISE) for _ in range(count)]
+    for i, scan in enumerate(scans):
+        scan.heights[10 + 9 * i, 20] += 500 * NOISE
+        scan.heights[10 + 9 * i : 13 + 9 * i, 100:103] -= 60 * NOISE
+    assert np.abs(error_of(fused(scans, fuse).scan.heights, truth)).max() < 4.5 * NOISE
+
+
+@BOTH
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("textured", [True, False])
+def test_a_one_pixel_pit_survives_when_it_wanders(rng, truth, fuse, count, textured):
+    scans = [measured(truth * textured, rng, NOISE) for _ in range(count)]
+    for i, scan in enumerate(scans):
+        scan.heights[60, 70 + (i % 2 if textured else 3 * i)] -= 200 * NOISE
+    assert error_of(fused(scans, fuse).scan.heights, truth * textured).min() < -190 * NOISE
+
+
+@pytest.mark.parametrize("defect", [simulation.scratch, simulation.pit])
+@pytest.mark.parametrize("seen_by", [0, 1])
+def test_a_defect_that_only_one_of_two_saw_stays(rng, truth, defect, seen_by):
+    flaw = defect(SHAPE, rng, 100 * NOISE)
+    scans = [measured(truth + flaw * (i == seen_by), rng, NOISE) for i in range(2)]
+    assert np.abs(error_of(fused(scans).scan.heights, truth + flaw)).max() < 8 * NOISE
+
+
+def test_a_featureless_flat_keeps_its_nominal_position(rng):
+    found = fused([measured(np.zeros(SHAPE), rng, NOISE) for _ in range(2)]).repeats[1].match
+    assert found.correlation is None
+    assert not found.offset.any()
+
+
+@pytest.mark.parametrize("finish", [name for name in simulation.FINISHES if name != "stepped"])
+def test_another_place_is_refused(rng, finish):
+    with pytest.raises(ScanError, match="scan_1 and scan_2 do not show the same place"):
+        fused([simulation.surface(finish, SHAPE, rng) for _ in range(2)])
+
+
+def test_other_bad_input_is_refused(rng, truth):
+    first, second = (measured(truth, rng, NOISE) for _ in range(2))
+    left, right = (
+        np.where((np.arange(SHAPE[1]) < 70) == side, first.heights, np.nan) for side in (True, False)
+    )
+    for scans, settings, cause in [
+        ([first, second.with_heights(second.heights[1:])], {}, "grids do not match.*119 x 140"),
+        ([first, Scan(second.heights, first.dx, first.dx)], {}, "grids do not match.*pitch"),
+        ([first, second, first.with_heights(first.heights.round(13))], {}, "scan_1 and scan_3 are copies"),
+        ([first.with_heights(left), first.with_heights(right)], {}, "do not overlap"),
+        ([first, measured(moved(truth, (12, 0)), rng, NOISE)], {}, "more than 10 pixels"),
+        ([first, second], {"max_residual": "1 nm"}, "`max_residual` is 1 nm"),
+    ]:
+        with pytest.raises(ScanError, match=cause):
+            fused(scans, **settings)
+
+
+def test_real_repeats_of_a_smooth_mirror_fuse(scans):
+    repeats = [
+        read_scan((scans / f"zygo_repeat_{n}.dat").read_bytes(), InputSettings()) for n in (1, 2, 3, 4)
+    ]
+    plain_mean = np.mean([each.heights for each in repeats], axis=0)
+    assert rms(error_of(fused(repeats).scan.heights, plain_mean)) < 0.2e-9
