@@ -1,5 +1,6 @@
 """From the YAML file to a Config, or to errors that give file, line and remedy."""
 
+import re
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -36,7 +37,7 @@ def parse(source: bytes, path: Path) -> Config:
     try:
         written = tree.parse(source)
     except tree.TreeError as error:
-        raise ConfigError(f"{path}:{error.line}: {error}") from None
+        raise _refusal([f"{path}:{error.line}: {error}"], source, path) from None
     try:
         return Config.model_validate(written.value, context={"folder": path.absolute().parent})
     except ValidationError as error:
@@ -45,7 +46,15 @@ def parse(source: bytes, path: Path) -> Config:
             keys = written.locate(fault["loc"])
             where = ".".join(key for key in keys if isinstance(key, str)) or "config"
             faults.setdefault(keys, f"{path}:{written.lines[keys]}: {where}: {_explained(fault)}")
-        raise ConfigError("\n".join(faults.values())) from None
+        raise _refusal(list(faults.values()), source, path) from None
+
+
+def _refusal(faults: list[str], source: bytes, path: Path) -> ConfigError:
+    # Text pasted from a page or a mail has them, and nobody can see them.
+    if found := re.search(rb"(?:^ *|:)\xc2\xa0", source, re.MULTILINE):
+        line = source.count(b"\n", 0, found.start()) + 1
+        faults.insert(0, f"{path}:{line}: this line has a no-break space; type an ordinary one in its place")
+    return ConfigError("\n".join(faults))
 
 
 def _explained(fault: ErrorDetails) -> str:

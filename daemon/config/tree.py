@@ -17,6 +17,7 @@ _REMEDIES = {
     "scanning an alias": 'put a pattern that starts with * in quotes: "*.datx"',
     "undefined alias": 'put a pattern that starts with * in quotes: "*_CU"',
     "'\\t'": "indent with spaces, not tabs",
+    "'`'": "remove the ``` lines that came with a pasted example",
     "escape": _SINGLE_QUOTES,
     "single document": "remove the second `---`",
     "mapping values are not allowed": "check the indent, and put text that holds ': ' in quotes",
