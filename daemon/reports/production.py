@@ -81,7 +81,13 @@ class Section:
             deviation = values.std(ddof=1) if count > 1 else None
             summary = (values.mean(), deviation, values.min(), values.max()) if count else (None,) * 4
             rows.append(
-                Statistics(name, count, summary, limit, limit and capability(self.values[name], limit, basis))
+                Statistics(
+                    name,
+                    count,
+                    summary,
+                    limit,
+                    capability(self.values[name], limit, basis) if limit else None,
+                )
             )
         return rows
 

@@ -67,7 +67,7 @@ def capability(measured: Sequence[float], limit: Tolerance, basis: Basis) -> Cap
         return facts.model_copy(update={"note": "zero spread"})
     if method == "normal" and _is_skewed(values):
         method = "pearson"
-    indices = {}
+    indices: dict[str, Index] = {}
     for letter, sigma, freedom in (
         ("C", within, estimation.freedom(basis.spread, basis.size, len(rows))),
         ("P", float(scaled.std(ddof=1)), len(values) - 1),

@@ -13,7 +13,7 @@ _STEP = 0.02
 @cache
 def _range_tail(size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Widths w, and P(range > w): the lowest value is at x, and not all others are within w of it."""
-    widths, lowest = np.arange(701) * _STEP, np.arange(-120, 121)[:, None] * 0.1
+    widths, lowest = np.linspace(0, 700 * _STEP, 701), np.arange(-120, 121)[:, None] * 0.1
     above = ndtr(-lowest)
     outside = above ** (size - 1) - (above - ndtr(-lowest - widths)) ** (size - 1)
     return widths, size * 0.1 * (np.exp(-(lowest**2) / 2) * outside).sum(axis=0) / math.sqrt(2 * math.pi)

@@ -33,7 +33,7 @@ def describe(spc: SpcSettings) -> list[str]:
         else "spc.false_alarms sets a budget"
     )
     averaged = ", averaged over baselines" if learned else ""
-    return [*lines, f"false alarms: expect up to 1 in {1 / max(rate, 1e-12):.0f} parts{averaged}; {budget}"]
+    return [*lines, f"false alarms: up to 1 in {1 / max(rate, 1e-12):.0f} parts flagged{averaged}; {budget}"]
 
 
 def _count(series: Series) -> int | None:

@@ -16,7 +16,7 @@ TEXTBOOK: dict[str, float] = {
 ZONE_RULES = {"two_of_three": (2, 3), "four_of_five": (4, 5)}
 
 _NELSON = [{}, *({name: size} for name, size in TEXTBOOK.items())]  # rule 1 is the limit itself
-_WESTERN_ELECTRIC = [{}, _NELSON[4], _NELSON[5], {"run_on_one_side": 8}]
+_WESTERN_ELECTRIC: list[dict[str, float]] = [{}, _NELSON[4], _NELSON[5], {"run_on_one_side": 8}]
 
 
 def _family(name: str, rules: list[dict[str, float]]) -> dict[str, dict[str, float]]:

@@ -62,7 +62,13 @@ def baseline(
     if not chosen:
         _show(load(config), stream, parameter or [], points=points, as_json=as_json)
         return
-    given = {"stream": stream, "parameters": parameter, "person": person, "cause": cause, "seqs": exclude}
+    given: dict[str, object] = {
+        "stream": stream,
+        "parameters": parameter,
+        "person": person,
+        "cause": cause,
+        "seqs": exclude,
+    }
     message = _change(load(config), chosen[0], given)
     typer.echo(json.dumps({"message": message}) if as_json else visible(message))
 

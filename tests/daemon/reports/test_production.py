@@ -62,8 +62,8 @@ def test_csv_has_every_digit_and_every_parameter(line, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", [HOSTILE, "+1", "-1+1", "@SUM(A1)", " \t=1", "a\n=1", "a\t=1", 'a;"=1', "＝1"]
-)  # noqa: RUF001
+    "text", [HOSTILE, "+1", "-1+1", "@SUM(A1)", " \t=1", "a\n=1", "a\t=1", 'a;"=1', "\uff1d1"]
+)
 @pytest.mark.parametrize("separator", ",;\t")
 def test_no_cell_is_a_formula_whatever_the_list_separator(text, separator):
     common = {
