@@ -62,8 +62,8 @@ class Access:
         if not known and (self.loopback or path not in _MONITORING):
             return HTTPStatus.MISDIRECTED_REQUEST, "this host name is not known here; add it to http.names"
         if method in ("GET", "HEAD"):
-            return None
-        return _foreign(headers) or self._unauthorised(headers) or _misshapen(headers)
+            return self._unauthorised(headers, changing=False) if path.startswith("/api/") else None
+        return _foreign(headers) or self._unauthorised(headers, changing=True) or _misshapen(headers)
 
     def needs_token(self, headers: Headers) -> bool:
         """A request to loopback under another name has come through a proxy, from anywhere."""
@@ -71,16 +71,18 @@ class Access:
         local = name == "localhost" or bool((address := _address(name)) and address.is_loopback)
         return self.token is not None or not (self.loopback and local)
 
-    def _unauthorised(self, headers: Headers) -> Refusal | None:
+    def _unauthorised(self, headers: Headers, *, changing: bool) -> Refusal | None:
+        """A wrong token is refused even where none is needed: a command may have reached another station."""
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        tokens = filter(None, (self.own_token, self.token)) if scheme.lower() == "bearer" else ()
-        if any(secrets.compare_digest(offered.encode(), token.encode()) for token in tokens):
-            return None
-        if not self.needs_token(headers):
+        if scheme.lower() == "bearer":
+            tokens = filter(None, (self.own_token, self.token))
+            right = any(secrets.compare_digest(offered.encode(), token.encode()) for token in tokens)
+            return None if right else (HTTPStatus.UNAUTHORIZED, "the token is not this station's")
+        if not (changing and self.needs_token(headers)):
             return None
         if self.token is None:
             return HTTPStatus.FORBIDDEN, "changes over the network are off until http.token_file is set"
-        return HTTPStatus.UNAUTHORIZED, "the token is wrong" if offered else "this needs the station's token"
+        return HTTPStatus.UNAUTHORIZED, "this needs the station's token"
 
 
 def _host_name(headers: Headers) -> str:

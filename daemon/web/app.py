@@ -1,5 +1,6 @@
 """Puts the routes together, and turns errors into answers."""
 
+import mimetypes
 import sqlite3
 from http import HTTPStatus
 from pathlib import Path
@@ -15,8 +16,13 @@ from daemon.web import api, monitoring, pages
 from daemon.web.station import Station
 from pipeline import __version__
 
+# Windows takes these from its registry, where .js is often plain text, which a browser will not run.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
 
 def build(station: Station) -> FastAPI:
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     # The pages that FastAPI offers for browsing the API load their scripts from the internet.
     app = FastAPI(
         title="surfwatch", version=__version__, openapi_url="/api/openapi.json", docs_url=None, redoc_url=None

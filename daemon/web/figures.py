@@ -10,6 +10,7 @@ from daemon.charts.alarming import describe
 from daemon.charts.queries import Entry
 from daemon.web.wording import amount
 from pipeline.characteristics import unit_of
+from pipeline.result import Tolerance
 from pipeline.spc.point import Point
 from pipeline.units import LENGTH
 
@@ -51,15 +52,18 @@ def _values(entries: Sequence[Entry], name: str) -> Figure:
     """Tolerances stay off the control charts, where they would be taken for control limits."""
     values = [entry.values.get(name) for entry in entries]
     unit, factor = _axis(unit_of(name).symbol, values)
-    seqs, limits = [entry.seq for entry in entries], [entry.limits.get(name) for entry in entries]
+    seqs, limits = (
+        [entry.seq for entry in entries],
+        [entry.limits.get(name, Tolerance()) for entry in entries],
+    )
     labels = [
         _label(entry, amount(value, name), entry.verdict.upper())
         for entry, value in zip(entries, values, strict=True)
     ]
     held = [entry.verdict in ("fail", "undecided") for entry in entries]
     traces = [
-        _trace("tolerance", seqs, [limit and limit.min for limit in limits], factor),
-        _trace("tolerance", seqs, [limit and limit.max for limit in limits], factor),
+        _trace("tolerance", seqs, [limit.min for limit in limits], factor),
+        _trace("tolerance", seqs, [limit.max for limit in limits], factor),
         _trace("value", seqs, values, factor) | {"text": labels},
         _trace(
             "held", seqs, [v if flagged else None for v, flagged in zip(values, held, strict=True)], factor
@@ -99,7 +103,7 @@ def _trace(name: str, seqs: list[int], values: Sequence[float | None], factor: f
 
 
 def _signal(point: Point) -> str | None:
-    return describe(point) if point.signals else None
+    return describe(point).removeprefix(f"{point.chart} chart, ") if point.signals else None
 
 
 def _label(entry: Entry, *lines: str | None) -> str:

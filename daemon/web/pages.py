@@ -60,9 +60,12 @@ def charts(request: Request, station: ThisStation, stream: str = "", last: Limit
             return _page("no_charts.html", frame)
         name = stream or streams[0].name
         recipe = recipe_of(station, db, name)
+        entries = chart_queries.history(db, name, last)
+        names = dict.fromkeys([*(recipe.spc.names if recipe.spc else ()), *recipe.limits])
         content = {
-            "stream": next(each for each in streams if each.name == name),
-            "figures": figures(chart_queries.history(db, name, last), recipe.spc.names if recipe.spc else ()),
+            "stream": chart_queries.stream(db, name),
+            "figures": figures(entries, list(names)),
+            "seqs": [entry.seq for entry in entries[:1] + entries[-1:]],
             "capabilities": chart_queries.capabilities(db, name, recipe, last),
             "trail": chart_queries.trail(db, name, _RECENT),
         }

@@ -2,7 +2,6 @@
 
 import ipaddress
 import logging
-import os
 import socket
 import threading
 from collections.abc import Callable
@@ -86,8 +85,7 @@ def _listen(settings: HttpSettings) -> socket.socket:
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
-        bind_failed = isinstance(error, OSError) and not isinstance(error, socket.gaierror)
-        cause = os.strerror(error.errno) if bind_failed and error.errno else error
+        cause = getattr(error, "strerror", None) or error
         raise UserError(
             f"cannot serve the page on {settings.host}:{settings.port}: {cause};"
             " stop what uses it, or change http.host or http.port"

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from daemon.store.record import StoredResult
 from pipeline.characteristics import unit_of
+from pipeline.preview import Scale
 from pipeline.result import Tolerance, Verdict
 from pipeline.units import LENGTH
 
@@ -65,6 +66,8 @@ def marks(result: StoredResult) -> list[Mark]:
         found.append(Mark("SPC not active", warning=False))
     elif spc and spc.provisional:
         found.append(Mark("SPC baseline is provisional", warning=False))
+    elif spc and spc.note:
+        found.append(Mark("SPC not active on every chart", warning=False))
     return found
 
 
@@ -74,6 +77,11 @@ def amount(value: float | None, name: str, digits: int = 4) -> str:
 
 def length(micrometres: float) -> str:
     return LENGTH.show(micrometres)
+
+
+def frame_width(scale: Scale) -> float:
+    """In µm. A tall field is drawn in a square, or it would run off the screen."""
+    return max(scale.width_um, scale.height_um)
 
 
 def scale_bar(width: float) -> float:
@@ -98,5 +106,5 @@ def gauge(limit: Tolerance, value: float | None) -> Gauge:
     else:
         origin = limit.min or 0
         low, high, per_unit = 20.0, 100.0, 20 / (abs(origin) or 1)
-    place = None if value is None else round(min(99.0, max(1.0, low + (value - origin) * per_unit)), 1)
+    place = None if value is None else min(99.0, max(1.0, round(low + (value - origin) * per_unit, 9)))
     return Gauge(low, high, place)

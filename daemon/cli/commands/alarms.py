@@ -47,8 +47,9 @@ def alarms(
     from daemon.control import perform
     from daemon.store.database import reading
 
-    asked = {actions.Acknowledge: acknowledge, actions.Shelve: shelve, actions.Unshelve: unshelve}
-    chosen = [(kind, alarm) for kind, alarm in asked.items() if alarm is not None]
+    kinds: list[type[Action]] = [actions.Acknowledge, actions.Shelve, actions.Unshelve]
+    asked = zip(kinds, (acknowledge, shelve, unshelve), strict=True)
+    chosen = [(kind, alarm) for kind, alarm in asked if alarm is not None]
     if len(chosen) + trail > 1:
         raise UsageError("give only one of --acknowledge, --shelve, --unshelve and --trail")
     if only and not trail:
@@ -75,8 +76,7 @@ def alarms(
 def _action(
     kind: "type[Action]", alarm: str, person: str | None, cause: str | None, period: str | None
 ) -> "Action":
-    from pydantic import ValidationError
-
+    from daemon.cli.asking import action_from
     from pipeline.units import TIME
 
     try:
@@ -84,12 +84,7 @@ def _action(
     except ValueError as error:
         raise UsageError(f"--for: {error}") from None
     given = {"alarm": alarm, "person": person, "cause": cause, "seconds": seconds}
-    try:
-        return kind.model_validate({key: value for key, value in given.items() if value is not None})
-    except ValidationError as error:
-        plainly = {"missing": "it is needed", "extra_forbidden": "it has no use here"}
-        faults = (f"{_OPTIONS[str(f['loc'][0])]}: {plainly.get(f['type'], f['msg'])}" for f in error.errors())
-        raise UsageError("; ".join(faults)) from None
+    return action_from(kind, given, _OPTIONS)
 
 
 def _described(alarm: "Alarm") -> Iterator[str]:

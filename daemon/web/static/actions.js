@@ -18,7 +18,7 @@ document.addEventListener("click", (event) => {
     field.disabled = field.closest("label").hidden = !request.fields.includes(name);
   }
   // The token is remembered until the tab closes. The name is not: the next person may be someone else.
-  form.elements.token.value = sessionStorage.getItem("token") ?? "";
+  if (form.elements.token.required) form.elements.token.value = sessionStorage.getItem("token") ?? "";
   title.textContent = submit.textContent = button.textContent;
   subject.textContent = request.subject;
   error.textContent = "";

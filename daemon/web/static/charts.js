@@ -16,7 +16,9 @@ const LOOKS = {
 
 const drawn = new WeakMap();
 
-function layout(unit) {
+// Every chart spans the same parts, so that one can be read against another.
+function layout(unit, [first, last]) {
+  const margin = Math.max(1, (last - first) / 50);
   const axis = { gridcolor: "#262e39", zeroline: false, automargin: true };
   return {
     paper_bgcolor: "rgba(0,0,0,0)",
@@ -25,7 +27,7 @@ function layout(unit) {
     margin: { l: 56, r: 8, t: 26, b: 36 },
     legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", itemclick: false },
     hoverlabel: { bgcolor: "#222a35", bordercolor: "#465364", font: { color: "#e9edf2" } },
-    xaxis: { ...axis, title: { text: "seq", standoff: 4 }, tickformat: "d" },
+    xaxis: { ...axis, title: { text: "seq", standoff: 4 }, tickformat: "d", range: [first - margin, last + margin] },
     yaxis: { ...axis, title: { text: unit } },
     uirevision: true, // a new part does not undo a zoom
   };
@@ -35,14 +37,14 @@ function draw() {
   if (!window.Plotly) return;
   for (const plot of document.querySelectorAll("[data-figure]")) {
     if (drawn.get(plot) === plot.dataset.figure) continue;
-    const { traces, unit } = JSON.parse(plot.dataset.figure);
+    const { traces, unit, seqs } = JSON.parse(plot.dataset.figure);
     const present = traces.filter((trace) => trace.y.some((y) => y !== null));
     const data = present.map((trace, index) => ({
       ...trace,
       ...structuredClone(LOOKS[trace.name]),
       showlegend: trace.name !== "value" && present[index - 1]?.name !== trace.name,
     }));
-    Plotly.react(plot, data, layout(unit), { displayModeBar: false, responsive: true });
+    Plotly.react(plot, data, layout(unit, seqs), { displayModeBar: false, responsive: true });
     if (!drawn.has(plot)) plot.on("plotly_click", ({ points }) => location.assign(`/parts/${points[0].x}`));
     drawn.set(plot, plot.dataset.figure);
   }

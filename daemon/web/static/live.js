@@ -4,7 +4,8 @@ const BEAT = 500; // milliseconds
 const PATIENCE = 4000;
 
 const lost = document.getElementById("lost");
-const beatPath = document.body.dataset.beat;
+// A page that shows ages fetches itself at each beat. The others do when the pulse tells of a change.
+const pulsePath = document.body.dataset.beat;
 let drawn = revision(document);
 let drawing = false;
 
@@ -56,6 +57,8 @@ async function redraw() {
   try {
     drawn = await show(location.href, 10 * PATIENCE, "#main");
     document.dispatchEvent(new Event("redrawn"));
+  } catch {
+    document.getElementById("main").classList.add("stale"); // until the next drawing replaces its class
   } finally {
     setTimeout(() => (drawing = false), 2 * BEAT);
   }
@@ -65,11 +68,11 @@ async function redraw() {
 async function beat() {
   const [countdown] = lost.getAnimations();
   try {
-    const version = await show(beatPath, PATIENCE, "[data-live]");
+    const version = await show(pulsePath || location.href, PATIENCE, "[data-live]");
     countdown.currentTime = 0;
     countdown.play();
     document.getElementById("lost-since").textContent = `Last answer: ${localTime(new Date(), true)}`;
-    if (beatPath !== location.pathname && version !== drawn && !drawing) redraw();
+    if (pulsePath && version !== drawn && !drawing) redraw();
   } catch {
     countdown.finish();
     document.getElementById("action").close(); // a dialog would lie over the warning

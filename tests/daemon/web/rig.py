@@ -1,0 +1,96 @@
+"""The real server, store, charts and alarms, with results made from numbers and a status that a test sets."""
+
+import os
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+
+import httpx
+import numpy as np
+
+from daemon import previews
+from daemon.config.loading import parse
+from daemon.exports import FileVersion, Stamp
+from daemon.intake.recording import record_file
+from daemon.metrics import Metrics
+from daemon.status import Status
+from daemon.store.database import Store
+from daemon.web.server import Server
+from pipeline import verdict
+from pipeline.characteristics import unit_of
+from pipeline.export import refused
+from pipeline.preview import preview
+from pipeline.result import CleaningFigures, ScanFacts, Value
+from pipeline.scan import Scan
+from pipeline.stages import Maps
+
+CONFIG = """
+station: line1
+watch: {path: inbox}
+mqtt: {}
+recipes:
+  cu:
+    match: "*"
+    limits: {Sq: {max: 12 nm}}
+    spc: {baseline: 20, charts: {Sq: [individuals, ewma]}}
+"""
+FACTS = ScanFacts(rows=20, columns=30, dx_um=0.5, dy_um=0.5)
+CLEANING = CleaningFigures(
+    method="local",
+    kernel=None,
+    voids=6,
+    spikes=3,
+    void_share=1,
+    spike_share=0.5,
+    unfilled_share=0,
+    largest_void=2,
+    largest_patch=2,
+)
+ACKNOWLEDGEMENT = {"alarm": "part.cu", "person": "operator 1", "cause": "worn pad"}
+
+
+class Rig:
+    def __init__(self, folder, http="", config=CONFIG, port=0):
+        self.config = parse(f"{config}\nhttp: {{port: {port}, {http}}}".encode(), folder / "config.yaml")
+        self.status = Status(
+            station="line1", started_at=datetime.now(UTC), pid=os.getpid(), ready=True, listing_age=0.5
+        )
+        with ExitStack() as opened:
+            self.store = opened.enter_context(closing(Store(self.config.state_dir, publishing=True)))
+            seams = lambda: self.config, lambda: self.status
+            self.metrics = Metrics(self.config.state_dir, *seams)
+            self.server = Server(self.store, *seams, self.metrics)
+            self.server.start()
+            opened.callback(self.server.stop)
+            self.url = self.server.url
+            self.http = opened.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=120))
+            self.close = opened.pop_all().close
+        self._count = 0
+
+    def report(self, **status):
+        self.status = self.status.model_copy(update=status)
+
+    def add(self, sq=0.008, *, file=None, waited=0, invalid=None, values=None, **part):
+        """Stores the result of the first recipe for a part with this Sq, in µm."""
+        self._count += 1
+        (name, recipe), *_ = self.config.recipes.items()
+        stamp = Stamp(1, time.time_ns() - waited * 10**9, 0)
+        version = FileVersion(file or f"CU_{self._count:04}.x3p", stamp, f"{self._count:064x}")
+        result = refused([version.source], name, recipe, invalid or "").model_copy(update={"part": part})
+        if not invalid:
+            numbers = {"Sq": sq} | (values or {})
+            found = {key: Value(value=number, unit=unit_of(key).symbol) for key, number in numbers.items()}
+            judged, reasons = verdict.judge(found, CLEANING, FACTS, recipe)
+            update = {"scan": FACTS, "cleaning": CLEANING, "parameters": found}
+            result = result.model_copy(update=update | {"verdict": judged, "reasons": reasons})
+        with self.store.writing() as tx:
+            stored = record_file(tx, self.config, result, version, [], duplicate=False)
+            if not invalid:
+                scan, none = Scan(np.eye(20, 30) * 1e-8, 5e-7, 5e-7), np.zeros((20, 30), bool)
+                previews.keep(tx, stored.seq, preview(Maps(scan, scan, none, none, None, 600)), 100)
+        self.metrics.observe(stored, {"read": 0.02})
+        return stored
+
+    def learn(self, **part):
+        """A whole baseline around 8 nm."""
+        return [self.add(sq, **part) for sq in np.random.default_rng(1).normal(0.008, 0.0002, 20).tolist()]

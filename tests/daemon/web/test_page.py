@@ -1,0 +1,156 @@
+"""The page in a real browser."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from daemon.alarms.model import Alarm
+from tests.daemon.web.rig import ACKNOWLEDGEMENT, CONFIG
+
+HOSTILE = """<img src=x onerror=alert(1)><a href="//other.test">"'</script>%{x}{{7*7}}"""
+TOKEN = "correct-horse-battery"
+
+
+def answer(page, button, **fields):
+    page.get_by_role("button", name=button, exact=True).first.click()
+    for name, text in fields.items():
+        page.locator(f"dialog [name={name}]").fill(text)
+    page.locator("#action-submit").click()
+
+
+def is_green(page):
+    colour = page.locator("#verdict").evaluate("panel => getComputedStyle(panel).backgroundColor")
+    red, green, blue = map(int, colour.removeprefix("rgb(").removesuffix(")").split(","))
+    return green > 1.5 * max(red, blue)
+
+
+def test_the_verdict_follows_the_line_and_is_green_only_while_it_can_be_trusted(rig, page):
+    page.goto(rig.url)
+    verdict = page.locator("#verdict")
+    expect(verdict).to_contain_text("NO PART YET")
+    rig.add(serial="0041")
+    expect(verdict).to_contain_text("PASS 0041 SPC not active")
+    assert is_green(page)
+    rig.report(backlog=3)
+    expect(verdict).to_contain_text("3 newer scans are waiting")
+    assert not is_green(page)
+    full = Alarm.model_validate(
+        {
+            "id": "station.store",
+            "kind": "station",
+            "state": "unacknowledged",
+            "priority": "high",
+            "active": True,
+        }
+        | {"message": "the disk is full", "action": "Free some space", "count": 1, "seq": None}
+        | dict.fromkeys(("raised_at", "changed_at"), rig.status.started_at)
+    )
+    rig.report(backlog=0, ready=False, stopped="the disk is full", unstored_alarms=(full,))
+    expect(verdict).to_contain_text("NOT JUDGING Hold every part the disk is full")
+    expect(page.locator(".alarm")).to_contain_text("Free some space")
+    assert "PASS" not in verdict.inner_text() and not is_green(page)
+    rig.report(ready=True, stopped=None, unstored_alarms=())
+    rig.add(0.0131, serial="0041", waited=3 * 3600)
+    expect(verdict).to_contain_text("FAIL 0041 Sq 13.1 nm is above the limit of 12 nm From a backlog")
+    expect(verdict).to_contain_text("Retest: scan 2 of this part, first PASS")
+    expect(verdict.locator(".age")).to_have_text("3 h ago")
+    expect(page.locator(".recent .badge")).to_have_text(["FAIL", "PASS"])
+    assert page.complaints == []
+
+
+def test_the_warning_covers_the_page_also_when_its_own_script_does_not_run(rig, page):
+    rig.add()
+    page.route("**/live.js", lambda route: route.abort())
+    page.goto(rig.url)
+    expect(page.locator("#lost")).to_be_visible()
+
+
+def test_the_dialog_asks_for_the_token_and_shelves_for_the_chosen_time(rig_with, page, tmp_path):
+    (tmp_path / "token").write_text(TOKEN)
+    rig = rig_with("token_file: token")
+    rig.add(0.013)
+    page.goto(rig.url + "alarms")
+    answer(page, "Shelve", person="operator 1", cause="set-up", token="wrong")
+    expect(page.locator("#action-error")).to_have_text("Not done: the token is not this station's")
+    page.locator("[name=token]").fill(TOKEN)
+    page.locator("[name=seconds]").select_option(label="8 hours")
+    page.locator("#action-submit").click()
+    expect(page.locator(".alarm.shelved")).to_contain_text("By operator 1, for 7 h more: set-up")
+    answer(page, "Unshelve", person="operator 2")
+    expect(page.locator(".list .tag")).to_have_text(["unshelved", "shelved", "raised"])
+    assert page.complaints == []
+
+
+def test_names_are_text_on_every_page_and_nothing_loads_from_elsewhere(rig_with, page):
+    name = HOSTILE.replace("'", "''")
+    rig = rig_with(config=CONFIG.replace("  cu:", f"  '{name}':"))
+    part = {"file": HOSTILE, "serial": HOSTILE, "lot": HOSTILE}
+    rig.learn(**part)
+    seq = rig.add(0.013, **part).seq
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto(rig.url)
+    answer(page, "Acknowledge", person=HOSTILE, cause=HOSTILE)
+    expect(page.locator(".alarm.acknowledged .note")).to_have_text(f"{HOSTILE}: {HOSTILE}")
+    for path in ("", "alarms", "parts", f"parts/{seq}", "charts"):
+        page.goto(rig.url + path)
+        expect(page.locator("body")).to_contain_text(HOSTILE[:30])
+        if path == "parts":
+            page.get_by_role("searchbox").fill(HOSTILE)
+            page.get_by_role("button", name="Search").click()
+            expect(page.get_by_role("link", name="Show all")).to_be_visible()
+            expect(page.locator(".list .badge")).to_have_count(21)
+        if path == "charts":
+            page.locator(".plot .point").first.hover(force=True)
+            expect(page.locator(".hovertext").first).to_contain_text(HOSTILE)
+        assert page.locator("img[src=x], a[href='//other.test'], .plot a").count() == 0
+    assert all(url.startswith(rig.url) for url in fetched)
+    assert page.complaints == []
+
+
+class OtherSite(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(b"<!doctype html><title>other</title><iframe name=sink></iframe>")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def other_site():
+    with ThreadingHTTPServer(("127.0.0.1", 0), OtherSite) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server.server_port
+        server.shutdown()
+
+
+POSTS = """async ([target, body]) => {
+  const json = JSON.stringify(body), headers = {"Content-Type": "application/json"};
+  for (const mode of ["cors", "no-cors"]) {
+    await fetch(target, {method: "POST", mode, headers, body: json}).catch(() => {});
+    await fetch(target, {method: "POST", mode, body: new Blob([json])}).catch(() => {});
+  }
+}"""
+
+
+def test_a_foreign_page_cannot_acknowledge_an_alarm(rig, page, other_site):
+    rig.add(0.013)
+    target, posted = rig.url + "api/alarms/acknowledge", []
+    page.on("request", lambda request: posted.append(request.method))
+    for site in ("other.test", "127.0.0.1"):
+        page.goto(f"http://{site}:{other_site}/")
+        page.evaluate(POSTS, [target, ACKNOWLEDGEMENT])
+        with page.expect_event("console", lambda line: "frame-ancestors" in line.text):
+            page.evaluate("url => { document.querySelector('iframe').src = url }", rig.url)
+    # After DNS rebinding the foreign name leads to the station, and the browser takes it for the same site.
+    assert page.goto(rig.url.replace("127.0.0.1", "other.test")).status == 421
+    assert "POST" in posted
+    assert rig.http.get("/api/alarms").json()[0]["state"] == "unacknowledged"
+    page.goto(rig.url)
+    page.evaluate(POSTS, [target, ACKNOWLEDGEMENT])
+    assert rig.http.get("/api/alarms").json()[0]["state"] == "acknowledged"
