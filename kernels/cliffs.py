@@ -48,16 +48,17 @@ def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> f
 
 @njit(forceinline=True)
 def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
-    none = np.isnan(a) & np.isnan(b) & np.isnan(c) & np.isnan(d) & np.isnan(e)
+    """NaN unless two were measured: a lone step, between a void and the edge, may be a spike's own cliff."""
+    missing = np.isnan(a) + np.isnan(b) + np.isnan(c) + np.isnan(d) + np.isnan(e)
     median = _median(a, b, c, d, e, usual)
-    return np.float32(np.nan) if none else median
+    return np.float32(np.nan) if missing > 3 else median
 
 
 @njit(cache=True, parallel=True)
 def median_slopes(heights: Array, per_row: float, per_column: float) -> Slopes:
     """The step to the next row [0] and column [1]: the median down five rows, then along five columns.
 
-    The scan's tilt settles ties, and stands in where nothing was measured. The outer three rows and columns
+    The scan's tilt settles ties, and stands in where too little was measured. The outer three rows and columns
     must be NaN.
     """
     rows, columns = heights.shape

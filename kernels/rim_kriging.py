@@ -22,7 +22,7 @@ ROUGH = 2.5  # a rim with this many times the trained variance is tried for a fe
 # Lengths of a feature across and along its direction, in pixels: a pit, a bend, a scratch or step.
 FEATURES = ((4.0, 4.0), (2.5, 8.0), (2.5, 40.0))
 BOWL = 3.0  # the bottom of a pit may lie this many times as deep as its rim
-HIDDEN = 0.05  # of a feature's height is unknown for each pixel, up to four, from the rim
+HIDDEN = 0.06  # of a feature's height is unknown for each pixel, up to four, from the rim
 JAGGED = 1e-5  # a feature's own nugget, as a share of its variance
 
 _RAYS = 16

@@ -144,8 +144,8 @@ def test_spikes_at_edges_and_corners_and_of_any_size():
 def test_a_spike_between_a_void_and_the_edge_does_not_become_the_slope():
     heights = surface("lapped").heights.copy()
     heights[1, 50], heights[2:9, 50:58] = np.nan, np.nan
-    heights[1, 51:53] += [3.0e-7, 3.3e-7]
-    assert np.argwhere(clean(heights).spikes).tolist() == [[1, 51], [1, 52]]
+    heights[1, 51:54] += [3.0e-7, 3.3e-7, 3.1e-7]
+    assert np.argwhere(clean(heights).spikes).tolist() == [[1, 51], [1, 52], [1, 53]]
 
 
 def test_a_void_is_filled_whole_or_not_at_all():
