@@ -7,8 +7,8 @@ from pydantic import Field
 from daemon.alarms import states
 from daemon.config.settings import Config
 from daemon.control import Action, Cause, Person
+from daemon.durations import show_duration
 from daemon.store.database import Transaction
-from pipeline.units import TIME
 
 
 class _OnAlarm(Action):
@@ -38,7 +38,7 @@ class Shelve(_OnAlarm):
 
     def apply(self, tx: Transaction, config: Config) -> str:
         states.shelve(tx, self.alarm, self.seconds, self.person, self.cause)
-        return f"shelved {self.alarm} for {TIME.show(self.seconds, 6)}"
+        return f"shelved {self.alarm} for {show_duration(self.seconds)}"
 
 
 class Unshelve(_OnAlarm):

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from daemon import previews
 from daemon.alarms import queries as alarm_queries
@@ -15,6 +14,7 @@ from daemon.charts import queries as chart_queries
 from daemon.charts import storage
 from daemon.store import results
 from daemon.store.record import StoredResult
+from daemon.templating import templates_of
 from daemon.web import wording
 from daemon.web.api import Before, Limit, Seq, recipe_of, stored_result
 from daemon.web.figures import figures
@@ -25,14 +25,7 @@ _ROWS = 50
 
 router = APIRouter(include_in_schema=False)
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_templates = templates_of("daemon.web")
 _templates.globals.update(say=wording, plotly_version=version("plotly"))
 
 

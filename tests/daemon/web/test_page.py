@@ -1,6 +1,7 @@
 """The page in a real browser."""
 
 import threading
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -77,7 +78,9 @@ def test_the_dialog_asks_for_the_token_and_shelves_for_the_chosen_time(rig_with,
     page.locator("[name=token]").fill(TOKEN)
     page.locator("[name=seconds]").select_option(label="8 hours")
     page.locator("#action-submit").click()
-    expect(page.locator(".alarm.shelved")).to_contain_text("By operator 1, for 7 h more: set-up")
+    expect(page.locator(".alarm.shelved")).to_contain_text("By operator 1 until")
+    shelved = Alarm.model_validate(rig.http.get("/api/alarms").json()[0])
+    assert (shelved.shelved_until - shelved.changed_at, shelved.cause) == (timedelta(hours=8), "set-up")
     answer(page, "Unshelve", person="operator 2")
     expect(page.locator(".list .tag")).to_have_text(["unshelved", "shelved", "raised"])
     assert page.complaints == []
