@@ -48,7 +48,7 @@ def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> f
 
 @njit(forceinline=True)
 def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
-    """NaN unless two were measured: a lone step, between a void and the edge, may be a spike's own cliff."""
+    """NaN unless two were measured: a lone step between a void and the edge may be a spike's cliff."""
     missing = np.isnan(a) + np.isnan(b) + np.isnan(c) + np.isnan(d) + np.isnan(e)
     median = _median(a, b, c, d, e, usual)
     return np.float32(np.nan) if missing > 3 else median

@@ -47,7 +47,9 @@ def naive_has_skirt(heights, shares, peak, noise):
     opposite[1:-1, 1:-1] = np.nan
     curved = (bends > SKIRT).sum() >= min(len(bends), 3)
     return (
-        curved and (bends.clip(max=1) - FAINT).sum() >= 3 * noise * len(bends) ** 0.5 and not (opposite > level).any()
+        curved
+        and (bends.clip(max=1) - FAINT).sum() >= 3 * noise * len(bends) ** 0.5
+        and not (opposite > level).any()
     )
 
 
