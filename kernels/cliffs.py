@@ -58,8 +58,8 @@ def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float)
 def median_slopes(heights: Array, per_row: float, per_column: float) -> Slopes:
     """The step to the next row [0] and column [1]: the median down five rows, then along five columns.
 
-    The scan's tilt settles ties, and stands in where too little was measured. The outer three rows and columns
-    must be NaN.
+    The scan's tilt settles ties, and stands in where too little was measured. The outer three rows and
+    columns must be NaN.
     """
     rows, columns = heights.shape
     slopes = np.empty((2, rows, columns), np.float32)
