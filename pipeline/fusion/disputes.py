@@ -27,7 +27,7 @@ def outliers(stack: Heights, noise: Heights, *, play: int = 1, settled: Mask | N
     pixels = np.nonzero(np.fmax.reduce(stack) - np.fmin.reduce(stack) > fences.min())
     if not pixels[0].size:
         return rejected
-    values = stack[:, *pixels]
+    values = stack[:, pixels[0], pixels[1]]
     low, high = middle_values(values)
     split = high - low > np.sqrt(np.mean(fences**2))
     if settled is not None:
@@ -41,7 +41,7 @@ def outliers(stack: Heights, noise: Heights, *, play: int = 1, settled: Mask | N
     out = (np.abs(values - centre) > fences[:, None]) & (values != low) & (values != high)
     features = out & _in_every_map(stack, pixels, values - centre, play)
     out = np.where(features.any(axis=0), ~features & ~np.isnan(values), out)
-    rejected[:, *pixels] = out
+    rejected[:, pixels[0], pixels[1]] = out
     return rejected
 
 
@@ -62,7 +62,7 @@ def _break_ties(stack: Heights, pixels: Pixels, low: Heights, high: Heights) -> 
 
     rows, columns = (
         np.clip(at + step.reshape(-1, 1), 0, length - 1)
-        for at, step, length in zip(pixels, np.mgrid[-2:3, -2:3], disputed.shape, strict=True)
+        for at, step, length in zip(pixels, np.mgrid[-2:3, -2:3], stack.shape[1:], strict=True)
     )
     agreed = np.where(disputed, np.nan, np.mean(middle_values(stack), axis=0))
     around = np.mean(middle_values(agreed[rows, columns]), axis=0)

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from kernels.alignment import Lags
 from pipeline.fusion import robust
-from pipeline.fusion.offsets import MIN_SHARED, Offset, overlap, refine
+from pipeline.fusion.offsets import MIN_SHARED, Offset, onto_pixels, overlap, refine
 from pipeline.fusion.settings import Matching
 from pipeline.scan import Heights, ScanError
 from pipeline.units import LENGTH
@@ -22,6 +22,7 @@ from pipeline.units import LENGTH
 # The loose one is for a flat whose only features are a few pits or scratches.
 _LOOSE = 100.0
 _VIEWS = ((1, 6.0), (1, 1.0), (3, 6.0), (3, _LOOSE), (9, 6.0), (27, 6.0))
+_NOISIEST = 25e-9  # metres RMS; featureless scans that differ by more are rough, not noisy
 _SURE = 0.1  # pixels squared of doubt, below which no coarser view is tried
 _MARGIN = 3  # lags beyond the search, to see a peak that lies outside it
 _SIGNIFICANT = 6.0  # standard deviations of a chance correlation
@@ -57,7 +58,12 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
         field.r[field.count < max(MIN_SHARED, 0.2 * field.count[reach, reach])] = -1
         best = _highest(field.r) if settings.search else (reach, reach)
         if not field.confirms(best, doubted and scale > 1, settings):
-            doubted = doubted or (bound < _LOOSE and field.texture_share() > 0.5)
+            if bound < _LOOSE and field.texture_share() > 0.5:
+                doubted = True
+                # Parts of one design share their form, so that cannot make up for a wholly foreign texture.
+                foreign = field.agreement[best] < 0.25 * field.texture_share()
+                if foreign and (scale, bound) != _VIEWS[0] and settings.max_residual is None:
+                    break
             continue
         if not settings.search:
             return Match(nominal, np.zeros((2, 2)), float(field.r[best]))
@@ -74,18 +80,23 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
                 " raise `search`"
             )
         return surest
-    in_a, in_b = overlap(pair.a.shape, pair.b.shape, centre)
-    difference = pair.a[in_a] - pair.b[in_b]
-    if np.count_nonzero(~np.isnan(difference)) < MIN_SHARED:
-        raise ScanError("do not overlap: they have too few measured pixels in common")
-    residual = robust.spread(robust.levelled(difference))
-    if settings.max_residual is None and residual > 1.3 * max(robust.white_noise(difference), pair.floor):
+    residual, white = pair.residual(centre)
+    if white and settings.max_residual is None and residual > _NOISIEST:
         raise ScanError(
-            f"do not show the same place: no shift of up to {settings.search} pixels makes their texture"
-            f" match, and they differ by {show(residual)} RMS. Check the files and their order; if they"
-            " are right, raise `search`, or give `max_residual` for a surface that is smoother than the noise"
+            f"do not show the same place: they share no texture and differ by {show(residual)} RMS. If that"
+            " is the instrument's noise, give `max_residual`"
         )
-    return Match(nominal, np.eye(2) * settings.search**2, None)
+    if white or settings.max_residual is not None:
+        return Match(nominal, np.eye(2) * settings.search**2, None)
+    if settings.search:  # a smooth form has too little curvature to correlate, but may fit down to the noise
+        offset, doubt = pair.refined(centre, 3, settings.search)
+        if np.abs(offset - centre).max() <= settings.search and pair.residual(offset)[1]:
+            return Match(offset + corner, doubt, 0.0)
+    raise ScanError(
+        f"do not show the same place: no shift of up to {settings.search} pixels makes their texture match,"
+        f" and they differ by {show(residual)} RMS. Check the files and their order; if they are right,"
+        " raise `search`, or give `max_residual` for a surface that is smoother than the noise"
+    )
 
 
 def find(a: Heights, b: Heights) -> Offset | None:
@@ -135,9 +146,9 @@ def _curvature(heights: Heights, scale: int, bound: float, floor: float) -> Heig
     for layer, known in zip(layers, measured, strict=True):
         if known.any():
             layer -= np.median(layer[known][::7])
-    if scale > 1:
-        layers = _bounded(layers, max(20, bound), floor)
-        layers = _averaged(layers, scale, 0.3)
+    layers = _bounded(layers, max(20, bound), floor)
+    # The finest view is of texture alone: a strong form would match on any part of the same design.
+    layers = _averaged(layers, scale, 0.3) if scale > 1 else layers - _averaged(layers, 9, 0.1)
     return _bounded(layers, bound, floor)
 
 
@@ -170,14 +181,25 @@ class _Pair:
             tries.append(refine(_averaged(self.a, side, 0.8), _averaged(self.b, side, 0.8), start, search))
         return min(tries, key=lambda each: np.trace(each[1]))
 
+    def residual(self, offset: NDArray) -> tuple[float, bool]:
+        """The RMS difference about its plane, and whether that is only white noise."""
+        in_a, in_b = overlap(self.a.shape, self.b.shape, offset)
+        difference = self.a[in_a] - onto_pixels(self.b, offset)[in_b]
+        residual = robust.spread(_levelled(difference))
+        return residual, residual <= 1.3 * max(robust.white_noise(difference), self.floor)
+
     def correlate(self, scale: int, bound: float, rows: NDArray, columns: NDArray) -> "_Field":
         return _Field(self, scale, bound, Lags(self.a.shape, self.b.shape, rows, columns))
 
 
-def _without_spikes(heights: Heights) -> Heights:
+def _levelled(heights: Heights) -> Heights:
     if np.count_nonzero(~np.isnan(heights)) < MIN_SHARED:
         raise ScanError("do not overlap: they have too few measured pixels in common")
-    level = robust.levelled(heights)
+    return robust.levelled(heights)
+
+
+def _without_spikes(heights: Heights) -> Heights:
+    level = _levelled(heights)
     return np.where(robust.sharp(level) == 0, level, np.nan)
 
 

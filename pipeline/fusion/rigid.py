@@ -150,7 +150,7 @@ def _closest_points(points: Floats, fixed: Source, pose: Pose, moving: Source) -
 
 
 def _without_bias(design: Floats, distance: Floats, xy: Floats, upright: Floats) -> tuple[Floats, Floats]:
-    """A sensor's smooth error of form would pull the pose sideways, so where there is one it is fitted too."""
+    """A sensor's smooth error of form would pull the pose sideways, so any that shows is fitted too."""
     degree = min(5, int(np.sqrt(len(xy) / 2)) - 1)
     if degree < 2:
         return design, distance
@@ -160,7 +160,7 @@ def _without_bias(design: Floats, distance: Floats, xy: Floats, upright: Floats)
     table = np.column_stack([design, distance])
     rest = table - terms @ np.linalg.lstsq(terms, table)[0]
     rigid, bent = (np.var(t[:, 6] - t[:, :6] @ np.linalg.lstsq(t[:, :6], t[:, 6])[0]) for t in (table, rest))
-    return (rest[:, :6], rest[:, 6]) if bent < rigid / 2 else (design, distance)
+    return (rest[:, :6], rest[:, 6]) if bent < rigid / 4 else (design, distance)
 
 
 def _slopes(source: Source, xy: Floats, reach: float) -> Floats:

@@ -243,7 +243,7 @@ def _write(fused: "Fused", out: Path, lines: Iterable[str]) -> None:
     lines = [*lines, f"{out}: {len(heights)} x {heights.shape[1]} pixels, {np.isnan(heights).sum()} voids"]
     if fused.uncertainty is not None:
         common.write_file(beside, write_x3p(fused.scan.with_heights(fused.uncertainty)))
-        lines.append(f"{beside}: mean standard uncertainty {show(np.nanmean(fused.uncertainty))}")
+        lines.append(f"{beside}: mean standard uncertainty {show(float(np.nanmean(fused.uncertainty)))}")
     elif beside.exists():
         lines.append(f"{beside} is from an earlier run: this method gives no uncertainty")
     print(common.visible("\n".join(lines)))

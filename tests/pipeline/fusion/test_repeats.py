@@ -7,7 +7,7 @@ from pipeline.formats.settings import InputSettings
 from pipeline.fusion.repeats import fuse_recursively, fuse_repeats
 from pipeline.fusion.settings import RepeatSettings
 from pipeline.scan import Scan, ScanError
-from tests.pipeline.fusion.cases import error_of, measured, moved, named, rms
+from tests.pipeline.fusion.cases import error_of, measured, moved, named, peaks, rms
 
 NOISE = 1e-9
 SHAPE = (120, 140)
@@ -124,6 +124,14 @@ def test_a_featureless_flat_keeps_its_nominal_position(rng):
 def test_another_place_is_refused(rng, finish):
     with pytest.raises(ScanError, match="scan_1 and scan_2 do not show the same place"):
         fused([simulation.surface(finish, SHAPE, rng) for _ in range(2)])
+
+
+def test_neither_a_shared_form_nor_a_grain_like_noise_makes_the_same_place(rng):
+    form = 1e-7 * peaks(*np.mgrid[-3:3:120j, -3:3:140j])
+    one_design = [form + simulation.part("lapped", SHAPE, rng) for _ in range(2)]
+    for parts in (one_design, rng.normal(0, 1e-7, (2, *SHAPE))):
+        with pytest.raises(ScanError, match="do not show the same place"):
+            fused([measured(part, rng, NOISE) for part in parts])
 
 
 def test_other_bad_input_is_refused(rng, truth):

@@ -12,7 +12,7 @@ from pipeline.fusion.group import fuse_group
 from pipeline.fusion.settings import GroupSettings, StitchSettings
 from pipeline.fusion.stitch import stitch
 from pipeline.scan import Header, ScanError
-from tests.pipeline.fusion.cases import cut, measured, mosaic_error, rms
+from tests.pipeline.fusion.cases import cut, measured, mosaic_error, peaks, rms
 
 NOISE = 1e-9
 GRID = {"grid": "2x2", "overlap": "20 %"}
@@ -57,6 +57,12 @@ def test_fractions_of_a_pixel_are_found_through_spikes_and_voids(rng, truth):
     mosaic = stitched(tiles, **GRID)
     assert misplacement(mosaic, places) < 0.1
     assert robust.spread(mosaic_error(mosaic, truth, places)) < 1.1 * NOISE
+
+
+def test_a_smooth_form_stitches(rng):
+    truth = 1e-7 * peaks(*np.mgrid[-3:3:200j, -3:3:200j])
+    tiles, places = cut(truth, rng, NOISE)
+    assert misplacement(stitched(tiles, grid="3x3", overlap="20 %"), places) < 0.5
 
 
 def test_an_overlap_loses_a_spike_and_keeps_a_pit(rng, truth):
