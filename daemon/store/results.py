@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator
-from datetime import datetime
 
 from daemon.store.record import StoredResult
 
@@ -33,12 +32,6 @@ def recent(
     given = {term: value for term, value in terms.items() if value is not None}
     where = " AND ".join(given) + ("" if superseded else " AND superseded_by IS NULL")
     return list(_select(db, f"{where} ORDER BY seq DESC LIMIT ?", *given.values(), limit))
-
-
-def between(db: sqlite3.Connection, start: datetime, end: datetime) -> Iterator[StoredResult]:
-    """The current results recorded from `start` up to, but not at, `end`; oldest first."""
-    where = "recorded_at >= ? AND recorded_at < ? AND superseded_by IS NULL ORDER BY recorded_at"
-    return _select(db, where, start.timestamp(), end.timestamp())
 
 
 def _select(db: sqlite3.Connection, where: str, *values: object) -> Iterator[StoredResult]:

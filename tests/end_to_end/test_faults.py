@@ -148,7 +148,7 @@ def test_each_export_has_one_current_result_through_kills_and_outages(tmp_path, 
     rng.shuffle(faults)
     planned = dict(zip(rng.sample(range(SCANS - 5), len(faults)), faults, strict=True))
     mosquitto.start()
-    heard, broker_back_at, in_hand = mosquitto.subscribe(), None, 0
+    heard, broker_back_at, in_hand, outages = mosquitto.subscribe(), None, 0, 0
     station = Station(tmp_path, RECIPE, extra=mosquitto.yaml, settle=f"{SETTLE} s", poll="200 ms")
     instrument, daemon = Instrument(station, rng), Daemon(station)
     try:
@@ -173,6 +173,7 @@ def test_each_export_has_one_current_result_through_kills_and_outages(tmp_path, 
                 until(lambda daemon=daemon, pid=pid: daemon.status["worker_pid"] != pid)
             elif fault == "broker" and broker_back_at is None:
                 mosquitto.stop(rng.choice([signal.SIGTERM, signal.SIGKILL]))
+                outages += 1
                 broker_back_at = number + rng.randint(1, 4 + SCANS // 50)
             if broker_back_at is not None and (number >= broker_back_at or number == SCANS - 1):
                 mosquitto.start()
@@ -205,6 +206,6 @@ def test_each_export_has_one_current_result_through_kills_and_outages(tmp_path, 
     assert any(point.signals for result in current for point in result.spc)
     assert charted(current) == charted(undisturbed(tmp_path / "undisturbed", exports))
     print(
-        f"\n{SCANS} scans, {KILLS} kills ({in_hand} with a scan in hand), {OUTAGES} broker outages:"
+        f"\n{SCANS} scans, {KILLS} kills ({in_hand} with a scan in hand), {outages} broker outages:"
         f" {len(stored) - len(current)} partial files superseded, {len(missed)} results republished"
     )

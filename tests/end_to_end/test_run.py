@@ -65,6 +65,17 @@ def test_a_life_under_systemd_with_a_disk_that_fills(tmp_path, broker, systemd):
     assert "Traceback" not in log
 
 
+def test_real_exports_go_from_the_folder_to_a_subscriber(tmp_path, broker, scans):
+    names = ["zygo_newview_pco13.dat", "zygo_st_metropro1.dat", "x3p_st_2.x3p"]
+    station, heard = Station(tmp_path, 'any: {match: "*"}', extra=broker.yaml), broker.subscribe()
+    with Daemon(station) as daemon:
+        daemon.wait_until_ready()
+        for name in names:
+            station.write(name, (scans / name).read_bytes())
+        until(lambda: len(heard.results) == 3)
+    assert {each["file"]: each["verdict"] for each in heard.results} == dict.fromkeys(names, "measured")
+
+
 def test_sigterm_during_the_warm_up_ends_it_cleanly(tmp_path):
     with Daemon(Station(tmp_path)) as daemon:
         until(lambda: daemon.status)

@@ -73,10 +73,9 @@ def test_a_clock_that_jumps_ahead_does_not_empty_the_store(station):
     assert forget(station, 30) == [1, 2, 3, 4]
 
 
-def test_results_are_found_by_period(station):
-    record_a_day(station, 6)
+def test_a_replaced_result_leads_to_its_successor(station):
+    record_a_day(station, 2)
     with reading(station.state) as db:
-        assert [result.seq for result in results.between(db, START + DAY, START + 5 * DAY)] == [2, 4]
         assert [results.superseded_by(db, seq) for seq in (1, 2)] == [2, None]
 
 
