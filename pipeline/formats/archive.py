@@ -10,7 +10,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from pipeline.formats.binary import unpack
 from pipeline.formats.errors import FormatError, incomplete
-from pipeline.formats.fields import decoded, label
+from pipeline.formats.fields import as_utf8, decoded, label
 
 MAGIC = b"PK\x03\x04"
 MAX_XML_BYTES = 4_000_000
@@ -74,7 +74,7 @@ def parse_xml(xml: bytes) -> Element:
     if len(xml) > MAX_XML_BYTES:
         raise FormatError(f"its XML is larger than the limit of {MAX_XML_BYTES:,} bytes")
     try:
-        return ElementTree.fromstring(decoded(xml).lstrip("\ufeff \t\r\n").rstrip("\0"))
+        return ElementTree.fromstring(decoded(as_utf8(xml)).lstrip().rstrip("\0"))
     except DefusedXmlException as error:
         raise FormatError("its XML declares entities, which are not read; export it again") from error
 

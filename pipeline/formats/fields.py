@@ -1,5 +1,7 @@
 """Header fields as instruments write them: text, numbers, units and times."""
 
+import json
+from codecs import BOM_UTF8
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -22,6 +24,13 @@ _LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _FIRST_REAL_YEAR = 1981  # instruments with no clock write a date just after 1970 or 1980 began
 
 
+def as_utf8(data: bytes) -> bytes:
+    """With no byte order mark. Text of one byte to a letter stays as it is."""
+    if (encoding := json.detect_encoding(data)).startswith("utf-8"):
+        return data.removeprefix(BOM_UTF8)
+    return data.decode(encoding, "replace").encode()
+
+
 def decoded(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape").translate(_LATIN_1)
 
@@ -29,7 +38,9 @@ def decoded(raw: bytes) -> str:
 def label(raw: bytes | str | None) -> str | None:
     """One line of printable text, or None for a blank. Fixed-width fields hold rubbish after a NUL."""
     text = decoded(raw.partition(b"\0")[0]) if isinstance(raw, bytes) else raw or ""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split()) or None
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return " ".join(text.split()) or None
 
 
 def joined(*parts: str | None) -> str | None:

@@ -10,10 +10,12 @@ import h5py
 import numpy as np
 from h5py import h5d, h5z
 
-from pipeline.formats.binary import IsVoid, Raw, refuse_zero_tail
-from pipeline.formats.errors import FormatError, incomplete
+from pipeline.formats.binary import zeros_from
+from pipeline.formats.errors import FormatError, incomplete, zero_tail
+from pipeline.formats.zero_tails import IsVoid, Raw, refuse_zero_tail
 
 _HEAP = b"GCOL\x01\0\0\0"
+_MOST_CLOSING_ZEROS = 2  # bytes of a packed chunk
 _WITH_DEFLATE = {h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE, h5z.FILTER_FLETCHER32}
 _BUILT_IN = _WITH_DEFLATE | {h5z.FILTER_SZIP, h5z.FILTER_LZF}
 
@@ -76,13 +78,23 @@ def filters_of(dataset: h5py.Dataset, most: int) -> list[int]:
     return filters
 
 
-def read_map(dataset: h5py.Dataset, most: int, is_void: IsVoid) -> Raw:
+def read_map(data: bytes, dataset: h5py.Dataset, most: int, is_void: IsVoid) -> Raw:
     filters = filters_of(dataset, most)
     if h5z.FILTER_DEFLATE in filters:
         return _inflated(dataset, filters)
+    if filters:
+        _refuse_zeroed_chunks(data, dataset)
     raw = dataset[()]
     refuse_zero_tail(raw, is_void)
     return raw
+
+
+def _refuse_zeroed_chunks(data: bytes, dataset: h5py.Dataset) -> None:
+    """szip and LZF have no checksum, and unpack zeros to heights that are wrong but need not be zero."""
+    ends: list[int] = []
+    dataset.id.chunk_iter(lambda chunk: ends.append(chunk.byte_offset + chunk.size))
+    if zeros_from(data, max(ends) - _MOST_CLOSING_ZEROS - 1):
+        raise zero_tail("heights")
 
 
 def _inflated(dataset: h5py.Dataset, filters: list[int]) -> Raw:

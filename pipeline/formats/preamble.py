@@ -14,6 +14,7 @@ from pipeline.units import plain_spelling
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 _VOID = r"nan\(ind\)|no ?data|1\.#qnan|1\.#in[df]|#?n/a|\b(?:nan|bad|infinity|inf|na)\b"
 _NUMBERS_ONLY = re.compile(rf'(?i)(?:{_VOID}|[-+\d\s.,;"]|(?<=[\d.,])e)++'.encode())
+_DATE = re.compile(rb'"?\d+([-.])\d\d?\1\d+[\s,;"]*$')  # as a title
 _FACT = re.compile(
     r'(?P<key>[^=:,;\t(\[]+)(?:[(\[](?P<unit>[^)\]]*)[)\]])?[\s"]*[=:,;\t][\s"=,;]*(?P<value>.+)'
 )
@@ -78,7 +79,7 @@ def read_preamble(text: bytes) -> Preamble:
         if not line[0].strip(b'\t ,;"'):
             # Separators alone: a row of voids, or a spreadsheet's blank line. The table's reader decides.
             first_empty = line.start() if first_empty is None else first_empty
-        elif _NUMBERS_ONLY.fullmatch(line[0]) and line[0].strip(b'\t ,;"-'):
+        elif _NUMBERS_ONLY.fullmatch(line[0]) and line[0].strip(b'\t ,;"-') and not _DATE.match(line[0]):
             separator = separator_in(line[0])
             if (fields := len(line[0].split(separator or None))) > 1:
                 start = line.start() if first_empty is None else first_empty

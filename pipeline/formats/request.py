@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.formats.errors import FormatError, incomplete, not_heights
 from pipeline.formats.settings import InputSettings
+from pipeline.formats.zero_tails import refuse_padding
 from pipeline.scan import Header, Heights, Scan
 from pipeline.units import LENGTH
 
@@ -62,6 +63,7 @@ class Request:
         """Takes over `heights`. A pitch of 0 or None is one that the file does not state."""
         self.admit(*heights.shape)
         heights = np.require(heights, np.float64, ["C", "ALIGNED", "WRITEABLE"])
+        refuse_padding(heights)
         if not _reach(heights) < _LARGEST:
             heights[np.isinf(heights)] = np.nan
             if math.isnan(reach := _reach(heights)):

@@ -41,8 +41,7 @@ def read(data: bytes, request: Request) -> Scan:
         text = data[:start] + re.sub(rb";[^\n]*", b"", data[start:]) if rules.ascii_files.comments else data
         if not text[-200:].rstrip().endswith(b"*"):
             raise incomplete("it does not end in '*'")
-        ended = text if text.endswith(b"\n") else text + b"\n"
-        raw = read_section(ended, start, shape[0] * shape[1], b"*", request).reshape(shape)
+        raw = read_section(text, start, shape[0] * shape[1], b"*", request).reshape(shape)
     when = facts.create_date
     if when and not rules.requires_utc:
         when = when.astimezone().replace(tzinfo=None)  # sdfio took the file's time to be this machine's

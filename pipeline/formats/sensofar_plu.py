@@ -2,10 +2,11 @@
 
 import re
 
-from pipeline.formats.binary import Raw, require_length, scaled, stored, unpack, zeros_from
+from pipeline.formats.binary import require_length, scaled, stored, unpack, zeros_from
 from pipeline.formats.errors import incomplete, not_heights, zero_tail
 from pipeline.formats.fields import joined, label, written_time
 from pipeline.formats.request import Request
+from pipeline.formats.zero_tails import Raw
 from pipeline.scan import Header, Mask, Scan
 
 NAME = "Sensofar plu"

@@ -5,10 +5,11 @@ import struct
 import deflate
 import numpy as np
 
-from pipeline.formats.binary import Raw, require_length, scaled, stored, unpack
+from pipeline.formats.binary import require_length, scaled, stored, unpack
 from pipeline.formats.errors import incomplete, not_heights
 from pipeline.formats.fields import joined, label, metres_in, written_time
 from pipeline.formats.request import Request
+from pipeline.formats.zero_tails import Raw
 from pipeline.scan import Header, Mask, Scan
 
 NAME = "Digital Surf sur"

@@ -1,6 +1,5 @@
 """Text exports as people save them, and the tables of numbers in them."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.formats.errors import FormatError, incomplete, zero_tail
-from pipeline.formats.fields import label
+from pipeline.formats.fields import as_utf8, label
 from pipeline.formats.request import Request
 
 Table = NDArray[np.float64]  # NaN for a word such as `Bad`, infinity for an empty field
@@ -21,10 +20,7 @@ _BLANK_BETWEEN_NUMBERS = re.compile(rb'[\d"] +[-+.\d"]')
 
 def as_text(data: bytes) -> bytes | None:
     """With no byte order mark, one byte to a digit and LF in each line end. None for a binary file."""
-    if (encoding := json.detect_encoding(data)) == "utf-8-sig":
-        data = data[3:]
-    elif encoding != "utf-8":
-        data = data.decode(encoding, "replace").encode()
+    data = as_utf8(data)
     if b"\0" in data:
         written = data.rstrip(b"\0")
         if b"\0" in written or re.search(rb"[\x01-\x08]", written[-4096:]):
@@ -115,6 +111,8 @@ def read_numbers(text: bytes, start: int, separator: bytes, most: int, request: 
 
 def read_section(text: bytes, start: int, count: int, closing: bytes, request: Request) -> Table:
     """Exactly `count` numbers between blanks, however many to a line, then a line with the `closing` mark."""
+    if text.endswith(closing):  # the mark proves that the last number is whole
+        text += b"\n"
     numbers = read_numbers(text, start, b"", count, request)
     if not text[numbers.end : numbers.end + 200].lstrip().startswith(closing):
         raise numbers.stray_line()

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.formats.binary import Raw, require_length, scaled, stored, unpack, zeros_from
+from pipeline.formats.binary import require_length, scaled, stored, unpack, zeros_from
 from pipeline.formats.errors import incomplete, not_heights, zero_tail
 from pipeline.formats.fields import joined, label, number, written_time
 from pipeline.formats.request import Request
+from pipeline.formats.zero_tails import Raw, refuse_padding
 from pipeline.scan import Header, Heights, Mask, Scan
 
 NAME = "Wyko opd"
@@ -63,6 +64,7 @@ def is_void(raw: Raw) -> Mask:
 
 def upright(columns: Raw) -> Raw:
     """Wyko stores column by column, each from the bottom up."""
+    refuse_padding(columns)  # while its end is still its end
     return np.ascontiguousarray(columns.T[::-1])
 
 

@@ -10,16 +10,16 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from pipeline.formats.archive import MAX_XML_BYTES, Archive, holds, parse_xml, required_at, text_at
-from pipeline.formats.binary import Raw
 from pipeline.formats.errors import FormatError, incomplete, not_heights
-from pipeline.formats.fields import joined, label, number, written_time
+from pipeline.formats.fields import as_utf8, joined, label, number, written_time
 from pipeline.formats.request import Request, height_step
 from pipeline.formats.text import read_numbers
+from pipeline.formats.zero_tails import Raw, refuse_padding
 from pipeline.scan import Header, Heights, Scan
 
 NAME = "X3P"
 _TYPES = {"I": "<i2", "L": "<i4", "F": "<f4", "D": "<f8"}
-_DATA_LIST = re.compile(rb"<((?:\w{1,20}:)?)DataList>")
+_DATA_LIST = re.compile(rb"<((?:\w{1,20}:)?)DataList\s*>")
 _XML_BYTES_PER_DATUM = 100
 _MAX_INLINE_BYTES = 500_000_000
 _UNKNOWN = "not available"
@@ -81,6 +81,7 @@ def read(data: bytes, request: Request) -> Scan:
     if step not in (None, 1):
         heights *= height_step(step or 0)
     if offset:
+        refuse_padding(heights)  # while zeros are still zeros
         heights += offset
     return request.scan(
         heights, _axis(root, "CX", "Increment"), _axis(root, "CY", "Increment"), _header(root)
@@ -138,14 +139,15 @@ def _description(archive: Archive, name: str, request: Request) -> tuple[Element
     xml = _uncommented(archive.read(name, most=most).tobytes())
     if (opening := _DATA_LIST.search(xml)) is None:
         return parse_xml(xml), b""
-    end, datum = xml.rindex(b"</%bDataList>" % opening[1]), opening[1] + b"Datum"
+    end, datum = xml.rindex(b"</%bDataList" % opening[1]), opening[1] + b"Datum"
     listed = xml[opening.end() : end].translate(None, b" \t\r\n").replace(b"</%b>" % datum, b"\n")
-    listed = listed.replace(b"<%b/>" % datum, b"nan\n").replace(b"<%b>\n" % datum, b"nan\n")
+    for void in (b"<%b/>", b"<%b>\n", b'<%bxsi:nil="true"/>'):
+        listed = listed.replace(void % datum, b"nan\n")
     return parse_xml(xml[: opening.end()] + xml[end:]), listed.replace(b"<%b>" % datum, b"")
 
 
 def _uncommented(xml: bytes) -> bytes:
-    return re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", xml)
+    return re.sub(rb"(?s)<!--.*?(?:-->|\Z)", b"", as_utf8(xml))
 
 
 def _shape(root: Element, request: Request) -> tuple[int, int]:

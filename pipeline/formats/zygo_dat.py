@@ -2,10 +2,11 @@
 
 import logging
 
-from pipeline.formats.binary import Raw, scaled, stored, unpack
+from pipeline.formats.binary import scaled, stored, unpack
 from pipeline.formats.errors import incomplete
 from pipeline.formats.fields import label, unix_time
 from pipeline.formats.request import Request
+from pipeline.formats.zero_tails import Raw
 from pipeline.scan import Header, Mask, Scan
 
 NAME = "Zygo dat"

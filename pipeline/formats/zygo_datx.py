@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.formats.binary import Raw, scaled
+from pipeline.formats.binary import scaled
 from pipeline.formats.errors import not_heights
-from pipeline.formats.fields import joined, label, metres_in, unix_time
+from pipeline.formats.fields import joined, label, length_unit, metres_in, unix_time
 from pipeline.formats.request import Request
+from pipeline.formats.zero_tails import Raw
 from pipeline.scan import Header, Mask, Scan
 
 NAME = "Zygo datx"
@@ -44,7 +45,7 @@ def read(data: bytes, request: Request) -> Scan:
                 return np.isnan(raw)
             return raw >= marker if marker > 0 else raw == marker
 
-        heights = scaled(hdf5.read_map(surface, request.max_pixels, is_void), step, is_void)
+        heights = scaled(hdf5.read_map(data, surface, request.max_pixels, is_void), step, is_void)
         group = links.get((measurement, "Attributes"))
         facts = hdf5.member(file, group).attrs if group else {}
         dx, dy = (_pitch(surface.attrs, axis, facts) for axis in "XY")
@@ -80,7 +81,8 @@ def _pitch(attributes: Attributes, axis: str, facts: Attributes) -> float | None
     converter = _first(attributes, f"{axis} Converter")
     if converter is not None and len(converter["Parameters"]) > 1 and converter["Parameters"][1]:
         return float(converter["Parameters"][1])
-    unit = metres_in(label(_first(facts, "Data Context.Lateral Resolution:Unit")), "lateral") or 1.0
+    # A resolution in pixels, or in anything else but a length, is no pitch.
+    unit = length_unit(label(_first(facts, "Data Context.Lateral Resolution:Unit")) or "m") or 0
     return float(_first(facts, "Data Context.Lateral Resolution:Value") or 0) * unit
 
 

@@ -133,3 +133,14 @@ def test_hdf5_of_another_kind_is_not_searched_for_a_matrix():
         other["intensity"] = np.ones((4, 4))
     with pytest.raises(FormatError, match="no Zygo surface"):
         read(packed.getvalue())
+
+
+def test_a_datx_whose_resolution_is_in_pixels_takes_the_pitch_of_the_recipe():
+    stream = io.BytesIO(builders.zygo_datx(HEIGHTS, 0))
+    with h5py.File(stream, "r+") as stored:
+        for facts in stored["Attributes"].values():
+            facts.attrs["Data Context.Lateral Resolution:Unit"] = ["Pixels"]
+            facts.attrs["Data Context.Lateral Resolution:Value"] = [1.0]
+    with pytest.raises(FormatError, match=r"input\.pitch"):
+        read(stream.getvalue())
+    assert read(stream.getvalue(), pitch="2 um").dx == 2e-6

@@ -1,16 +1,20 @@
 """Cut, unfinished and corrupted files."""
 
+import io
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pytest
 
+from pipeline.formats import hdf5
 from pipeline.formats.errors import FormatError
 from tests.pipeline.formats import builders
 from tests.pipeline.formats.cases import BUILDERS, HDF5, HEIGHTS, SHAPE, file, read
 
 IN_PROCESS = [name for name in BUILDERS if name not in HDF5]
+CLOSED_BY_A_MARK = ("sdf text", "zygo asc", "zygo xyz")
 
 
 def lengths(data):
@@ -27,8 +31,9 @@ def outcome(data):
 
 def check_cut(name):
     data = file(name)
-    # The line end after the closing star is optional in SDF.
-    assert [n for n in lengths(data) if outcome(data[:n])] == [len(data) - 1] * (name == "sdf text")
+    # A closing mark needs no line end after it.
+    bare = data.rstrip()
+    assert [n for n in lengths(data) if outcome(data[:n])] == [len(bare)] * (name in CLOSED_BY_A_MARK)
 
 
 def check_zero_tail(name):
@@ -127,3 +132,48 @@ def test_instrument_files_that_are_cut_or_end_in_zeros_are_refused(scans, subtes
                 with subtests.test(path.name, kept=kept), pytest.raises(FormatError) as refusal:
                     read(damaged)
                 assert "input.pitch" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+@pytest.mark.parametrize("zeros", [5, 17, 100])
+def test_a_map_that_was_saved_whole_with_a_tail_of_zeros_is_refused(name, zeros):
+    heights = HEIGHTS.copy()
+    heights.ravel()[-zeros:] = 0
+    with pytest.raises(FormatError, match="end in zeros"):
+        read(BUILDERS[name](heights))
+
+
+@pytest.mark.parametrize("name", ["opd integers", "wyko asc", "wyko asc indices"])
+def test_a_wyko_map_ends_in_its_last_column(name):
+    heights = HEIGHTS.copy()
+    heights[:5, -1] = 0
+    with pytest.raises(FormatError, match="end in zeros"):
+        read(BUILDERS[name](heights))
+
+
+def test_an_offset_does_not_hide_a_tail_of_zeros():
+    members = builders.unzipped(builders.x3p(np.where(np.arange(12)[:, None] < 6, HEIGHTS, 0)))
+    xml = members["main.xml"].replace(b"<Offset>0</Offset></CZ>", b"<Offset>1e-6</Offset></CZ>")
+    assert xml != members["main.xml"]
+    with pytest.raises(FormatError, match="end in zeros"):
+        read(builders.zipped(members | {"main.xml": xml}))
+
+
+def test_a_drawn_map_may_end_in_rows_of_zeros_where_a_checksum_proves_the_copy():
+    step, pit, groove = np.zeros((3, 30, 20))
+    step[:5], pit[3:6, 3:6], groove[:, 2] = 1e-6, -1e-6, -1e-6
+    for heights in (step, pit, groove):
+        np.testing.assert_array_equal(read(builders.x3p(heights)).heights, heights)
+
+
+def test_zeros_at_the_end_of_an_szip_chunk_are_caught():
+    heights = np.random.default_rng(3).normal(0, 1e-8, (64, 80))
+    data = builders.zygo_datx(heights, compression="szip", chunks=(32, 32))
+    with h5py.File(io.BytesIO(data)) as stored:
+        (surface,) = stored["Data/Surface"].values()
+        last = surface.id.get_chunk_info(surface.id.get_num_chunks() - 1)
+        end = last.byte_offset + last.size
+        for zeros in range(3, 20):
+            with pytest.raises(FormatError, match="end in zeros"):
+                hdf5.read_map(data[: end - zeros].ljust(len(data), b"\0"), surface, heights.size, np.isnan)
+    np.testing.assert_allclose(read(data).heights, heights)

@@ -63,6 +63,7 @@ TYPED = {
     "spreadsheet title": lambda text: "Part 7{0}\n{0}\n{1}{0}\n".format(
         "," * text.split("\n")[0].count(","), text
     ),
+    "date": lambda text: "2027-01-02,,,\n" + text,
     "separator hint": lambda text: "sep=,\n" + text,
     "closing comment": lambda text: text + "# end\n",
 }

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -85,3 +86,17 @@ def test_inline_heights_may_outgrow_the_xml_limit_only_within_the_pixel_limit(mo
     assert_is_sample(read(file("x3p inline")))
     with pytest.raises(FormatError, match="max_megapixels"):
         read(file("x3p inline"), max_pixels=100)
+
+
+@pytest.mark.parametrize("name", ["x3p", "x3p inline"])
+def test_a_description_in_utf_16_is_read(name):
+    members = builders.unzipped(file(name))
+    xml = members["main.xml"].decode().replace("UTF-8", "UTF-16").encode("utf-16")
+    assert_is_sample(read(builders.zipped(members | {"main.xml": xml})))
+
+
+def test_an_inline_void_may_be_nil():
+    members = builders.unzipped(file("x3p inline"))
+    xml, count = re.subn(rb"<Datum ?/>|<Datum></Datum>", b'<Datum xsi:nil="true" />', members["main.xml"])
+    assert count
+    assert_is_sample(read(builders.zipped(members | {"main.xml": xml.replace(b"DataList>", b"DataList >")})))
