@@ -118,7 +118,8 @@ def _input_faults(export: Export, scan: Scan, recipe: Recipe, unattended: bool) 
     if not scan.shape_confirmed and (unattended or recipe.limits):
         yield "the file does not state its size, so a cut one would look whole; give the recipe `input.shape`"
     yield from verdict.pitch_faults(_facts(scan), recipe.gates)
-    if recipe.limits and np.fmax.reduce(scan.heights, None) == np.fmin.reduce(scan.heights, None):
+    judged = recipe.limits or recipe.spc
+    if judged and np.fmax.reduce(scan.heights, None) == np.fmin.reduce(scan.heights, None):
         yield "every height is the same, which no instrument measures; export the scan again"
 
 

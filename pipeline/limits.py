@@ -49,8 +49,7 @@ def read_limits(written: dict[str, object]) -> dict[str, Limit]:
                 raise ValueError(f"say which kind of limit this is, such as {{max: {entry}}}")
             unit_of(name)
             limit = limits[name] = Limit.model_validate(entry, context={"name": name})
-            if is_positive(name) and limit.max is not None and limit.max < limit.guard_band:
-                raise ValueError(f"{name} is never negative, so no part can pass; raise `max`")
+            _check_sign(name, limit)
         except ValidationError as error:
             fault = error.errors()[0]
             raise error_at(
@@ -59,3 +58,14 @@ def read_limits(written: dict[str, object]) -> dict[str, Limit]:
         except ValueError as error:
             raise error_at(str(error), name) from None
     return limits
+
+
+def _check_sign(name: str, limit: Limit) -> None:
+    """Software differs on the signs of Sv and Svc, and a limit with the other sign would pass every part."""
+    if is_positive(name):
+        if limit.max is not None and limit.max < limit.guard_band:
+            raise ValueError(f"{name} is never negative, so no part can pass; raise `max`")
+        if limit.min is not None and limit.min < 0:
+            raise ValueError(f"{name} is never negative, so no part can fail `min`; give its size as `max`")
+    elif name == "Svc" and max(limit.min or 0, limit.max or 0) > 0:
+        raise ValueError("Svc is never positive; to keep pits blunt, give a negative `min`")

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pipeline import NUMERICS, naming
-from pipeline.characteristics import unit_of
+from pipeline.characteristics import is_extreme, unit_of
 from pipeline.cleaning.settings import CleaningSettings
 from pipeline.formats.settings import InputSettings
 from pipeline.fusion.settings import GroupSettings
@@ -121,6 +121,11 @@ class Recipe(Settings):
     def wanted(self) -> tuple[str, ...]:
         """Every name that is reported, limited or charted."""
         return tuple(dict.fromkeys([*self.parameters, *self.limits, *(self.spc.names if self.spc else ())]))
+
+    @property
+    def limited_extremes(self) -> list[str]:
+        """The limits from which a repaired patch could hide a defect."""
+        return [name for name in self.limits if is_extreme(name, self.evaluation)]
 
     @property
     def hash(self) -> str:

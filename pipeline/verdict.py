@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from pipeline.characteristics import is_extreme, unit_of
+from pipeline.characteristics import unit_of
 from pipeline.limits import Limit
 from pipeline.recipe import Gates, Recipe
 from pipeline.result import CleaningFigures, ScanFacts, Value, Verdict
@@ -42,7 +42,7 @@ def judge(
     findings = [
         found for name, limit in recipe.limits.items() for found in _against(name, values[name], limit)
     ]
-    extremes = [name for name in recipe.limits if is_extreme(name)]
+    extremes = recipe.limited_extremes
     if extremes and cleaning.largest_patch > recipe.gates.max_patch:
         across = LENGTH.show(patch_width(cleaning.largest_patch, scan.dx_um, scan.dy_um))
         reason = (

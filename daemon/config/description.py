@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from daemon.config.settings import Config
-from pipeline.characteristics import is_extreme, unit_of
+from pipeline.characteristics import unit_of
 from pipeline.limits import Limit
 from pipeline.recipe import Recipe
 from pipeline.spc import forecast
@@ -73,7 +73,7 @@ def _judging(recipe: Recipe) -> Iterator[tuple[str, str]]:
         yield "passes", _zone(name, limit)
     if not recipe.limits:
         yield "passes", "never: with no `limits`, the verdict is `measured`"
-    if any(map(is_extreme, recipe.limits)):
+    if recipe.limited_extremes:
         dx = gates.pitch or _USUAL_PITCH
         across = f"{patch_width(gates.max_patch, dx, gates.pitch_y or dx) * 1e6:.3g} µm"
         at = f"at a pitch of {dx * 1e6:.3g} µm" + ("" if gates.pitch else " (assumed; set gates.pitch)")
@@ -81,6 +81,10 @@ def _judging(recipe: Recipe) -> Iterator[tuple[str, str]]:
             "undecided",
             f"with a repaired or unfilled patch of over {gates.max_patch} pixels: {across} across {at}",
         )
+        if recipe.filters.s_type == "robust":
+            yield "WARNING", "a robust S filter removes narrow scratches and pits before they are judged"
+        if recipe.filters.edges == "trim" and (cutoff := recipe.filters.l or recipe.filters.s):
+            yield ("WARNING", f"`edges: trim` drops any defect within {show_length(cutoff / 2)} of a side")
     if recipe.check_standard:
         yield "standard", f"due every {recipe.check_standard.every / 3600:g} h"
     for line in forecast.describe(recipe.spc) if recipe.spc else ["none, so no false alarms"]:

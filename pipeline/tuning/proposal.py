@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from kernels.polynomial import fit_polynomial
-from pipeline.characteristics import is_extreme
 from pipeline.preview import Preview, preview
 from pipeline.recipe import HEIGHT_PARAMETERS, Gates, Recipe
 from pipeline.result import CleaningFigures
 from pipeline.scan import Scan, ScanError
 from pipeline.stages import Maps, cleaning_figures, prepare
+from pipeline.texture.catalogue import lookup
 from pipeline.texture.evaluation import evaluate
 from pipeline.texture.filters import apply_filters
 from pipeline.texture.region import crop
@@ -134,7 +134,7 @@ def _rounded_up(value: float) -> float:
 
 def _limit(name: str, examined: Sequence[Examined]) -> str:
     values = [each.values[name] for each in examined]
-    beyond_the_worst = max(values) * (_MARGIN_OF_EXTREMES if is_extreme(name) else _MARGIN)
+    beyond_the_worst = max(values) * (_MARGIN_OF_EXTREMES if lookup(name).extreme else _MARGIN)
     beyond_the_scatter = statistics.mean(values) + 4 * statistics.stdev(values) if len(values) > 1 else 0
     return field.written_length(_rounded_up(max(beyond_the_worst, beyond_the_scatter)) * LENGTH.size)
 

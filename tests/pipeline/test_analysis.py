@@ -77,6 +77,31 @@ def test_a_patch_matters_only_beyond_its_size_and_only_to_an_extreme():
 
 
 @pytest.mark.parametrize(
+    ("limits", "evaluation", "verdict"),
+    [
+        ({"Smr": {"min": "1 %"}}, {"smr_height": "-40 nm", "smr_reference": "0 %"}, "undecided"),
+        ({"Smr": {"min": "1 %"}}, {"smr_height": "-40 nm", "smr_reference": "1 %"}, "pass"),
+        ({"Smr": {"min": "1 %"}}, {}, "pass"),
+        ({"Smc": {"min": "-1 um"}}, {"smc_ratio": "100 %"}, "undecided"),
+        ({"Sdc": {"max": "1 um"}}, {"sdc_ratios": ["50 %", "99.9 %"]}, "undecided"),
+        ({"Sdc": {"max": "1 um"}}, {"sdc_ratios": ["1 %", "99 %"], "smc_ratio": "0 %"}, "pass"),
+        ({"Sxp": {"max": "1 um"}}, {"sxp_ratios": ["0 %", "50 %"]}, "undecided"),
+        ({"Vvv": {"max": "1 um"}}, {"volume_ratios": ["10 %", "99.9 %"]}, "undecided"),
+    ],
+)
+def test_a_value_from_an_end_of_the_material_ratio_curve_is_an_extreme(limits, evaluation, verdict):
+    scan = lapped()
+    scan.heights[50:55, 50:55] = np.nan
+    assert judged(scan, limits=limits, evaluation=evaluation).verdict == verdict
+
+
+def test_a_blank_map_never_enters_a_chart():
+    blank = Scan(np.zeros(SHAPE), 1e-6, 1e-6)
+    assert judged(blank).verdict == "measured"
+    assert judged(blank, spc={"charts": {"Sq": ["individuals"]}}).verdict == "invalid"
+
+
+@pytest.mark.parametrize(
     ("limit", "verdict", "reason"),
     [
         ({"max": "7.08 nm"}, "pass", None),

@@ -149,3 +149,16 @@ def test_light_commands_do_not_load_numba(folder, arguments):
     ).stderr
     assert b"daemon.cli.commands" in imports
     assert b"numba" not in imports
+
+
+def test_check_warns_of_filters_that_hide_defects_from_an_extreme(tmp_path):
+    config = tmp_path / "c.yaml"
+    text = (
+        "watch: {path: .}\nrecipes: {a: {match: a*, limits: {Sv: {max: 1 um}}, filters: {s: 2 um, l: 80 um}}}"
+    )
+    config.write_text(text)
+    assert "WARNING" not in surfwatch("check", config)[1]
+    config.write_text(text.replace("80 um", "80 um, s_type: robust, edges: trim"))
+    printed = surfwatch("check", config)[1]
+    assert "removes narrow scratches" in printed
+    assert "within 40 µm of a side" in printed

@@ -79,6 +79,8 @@ def test_text_stays_text(loaded):
         ("12 nm", "12", 9, "has no unit"),
         ("12 nm", ".nan", 9, "not a number"),
         ("12 nm", "-1 nm", 9, "never negative"),
+        ("Sq: {max: 12 nm}", "Sv: {min: -50 nm}", 9, "no part can fail"),
+        ("Sq: {max: 12 nm}", "Svc: {max: 2 /um}", 9, "never positive"),
         ("12 nm", "12,5 nm", 9, "write 2.5, not 2,5"),
         ("12 nm", "12 nm, min: 20 nm", 9, "no part can pass"),
         ("12 nm", "12 nm, min: 11 nm, guard_band: 1 nm", 9, "guard bands meet"),
