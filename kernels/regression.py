@@ -36,8 +36,8 @@ def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: A
     """The low-pass, with cut-offs in rows and in columns (0 for none). NaN is left out, and stays NaN."""
     sigmas = [cutoff * (_SIGMA_QUADRATIC if degree == 2 else _SIGMA) for cutoff in cutoffs]
     if degree < 2 and weights is None and max(sigmas) < _NARROW:
-        down, across = (readable(_taps(sigma, 1)) for sigma in sigmas)
-        _smooth_narrow(readable(heights), down, across, 1 + 2 * degree, out := np.empty(heights.shape))
+        taps_y, taps_x = (readable(_taps(sigma, 1)) for sigma in sigmas)
+        _smooth_narrow(readable(heights), taps_y, taps_x, 1 + 2 * degree, out := np.empty(heights.shape))
         return out
     down, across = (
         _Axis.of(count, sigma, degree) for count, sigma in zip(heights.shape, sigmas, strict=True)
@@ -95,18 +95,27 @@ def _fit_nodes(heights: Array, weights: Array | None, down: _Axis, across: _Axis
         lines = [np.zeros((count * _BATCH, width)) for count in powers]
         of_weights, of_heights = (line[:, -across.start : columns - across.start] for line in lines)
         windows = [sliding_window_view(line, window, 1)[:, : batches * stride : stride] for line in lines]
+        sums = [np.empty((batches, len(line), len(line))) for line in lines]
+        summed = np.full_like(of_weights, np.nan)
+
+        def along(kind: int, used: int) -> Array:
+            sums[kind][:, used:] = 0
+            np.matmul(windows[kind][:used].swapaxes(0, 1), bands[kind], out=sums[kind][:, :used])
+            return sums[kind].reshape(batches, powers[kind], _BATCH, powers[kind], _BATCH)
+
         for first in firsts:
             top = down.start + first * down.step
             low, high = max(top, 0), min(top + down.band.shape[2], rows)
             taps = down.band[:, :, low - top : high - top].reshape(-1, high - low)
             of_weights[:] = taps.sum(axis=1, keepdims=True)
             of_weights[:, uneven] = taps @ weight[low:high]
-            np.matmul(taps[: len(of_heights)], weighted[low:high], out=of_heights)
-            weight_sums, height_sums = (
-                (view.swapaxes(0, 1) @ band).reshape(batches, count, _BATCH, count, _BATCH)
-                for view, band, count in zip(windows, bands, powers, strict=True)
-            )
-            _solve_batch(weight_sums, height_sums, nodes[first : first + _BATCH])
+            # Where the weights are even in y, a plane's slope along y does not move its centre.
+            even = degree == 1 and high - low == down.band.shape[2] and (weight[low:high] == 1).all()
+            used = _BATCH if even else len(of_heights)
+            np.matmul(taps[:used], weighted[low:high], out=of_heights[:used])
+            if not np.array_equal(of_weights, summed):  # they repeat, away from voids and borders
+                summed[:], weight_sums = of_weights, along(0, len(of_weights))
+            _solve_batch(weight_sums, along(1, used), nodes[first : first + _BATCH])
 
     threads = get_num_threads()  # BLAS is held to one, so that its sums are always the same
     with ThreadPoolExecutor(threads) as pool:
@@ -117,7 +126,7 @@ def _fit_nodes(heights: Array, weights: Array | None, down: _Axis, across: _Axis
 def _weighted(heights: Array, weights: Array | None) -> tuple[NDArray[np.bool_] | slice, Array, Array]:
     """The columns whose weights are not all one, their weights, and every height times its weight."""
     voids = np.isnan(heights)
-    holed = voids.any(axis=0)
+    holed = np.asarray(voids.any(axis=0))
     weighted = np.where(voids, 0, heights) if holed.any() else heights
     if weights is not None:
         return slice(None), np.where(voids, 0, weights), weighted * weights
@@ -239,7 +248,7 @@ def _smooth_narrow(heights: Array, down: Array, across: Array, terms: int, out: 
 
 @njit(cache=True, fastmath=REORDER)
 def _fit_pixels(
-    heights: Array, i: int, wanted: Array, down: Array, across: Array, sums: Array, system: Array
+    heights: Array, i: int, wanted: NDArray[np.int64], down: Array, across: Array, sums: Array, system: Array
 ) -> None:
     """The normal equations of a plane round the `wanted` pixels of row i.
 

@@ -35,6 +35,15 @@ def test_against_a_fit_at_each_pixel(degree, cutoffs, voids):
     np.testing.assert_allclose(found[tuple(np.transpose(pixels))], expected, atol=2e-4)
 
 
+@pytest.mark.parametrize("void", [np.s_[:0], np.s_[150:156, 20:30]])
+def test_a_steep_field_that_is_long_enough_for_its_sums_to_repeat(void):
+    heights = rough((400, 50), 1) + 3.0 * np.arange(400)[:, None]
+    heights[void] = np.nan
+    pixels = [(i, j) for i in range(0, 400, 21) for j in (0, 19, 49)]
+    expected = naive(heights, (36, 36), 1, np.ones(heights.shape), pixels)
+    np.testing.assert_allclose(smooth(heights, (36, 36), 1)[tuple(np.transpose(pixels))], expected, atol=2e-4)
+
+
 @pytest.mark.parametrize("degree", [0, 1, 2])
 @pytest.mark.parametrize("cutoff", [5, 50])
 def test_lone_pixels_and_lines_of_data_keep_their_height(degree, cutoff):
