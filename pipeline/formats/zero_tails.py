@@ -16,6 +16,8 @@ from pipeline.scan import Heights, Mask
 Raw = NDArray[Any]
 IsVoid = Callable[[Raw], Mask]
 
+_COMMON = 0.01  # a height that this share of the pixels has can follow a void by chance
+
 
 def refuse_padding(values: Raw) -> None:
     """For any format: a checksum or a closing mark does not show that the map was whole when it was saved.
@@ -64,7 +66,7 @@ def _longest_run(flags: Mask) -> int:
 def _ends_in_a_leap(heights: Heights, touched: int, run: int) -> bool:
     before, tail = np.split(heights.ravel(), [-touched])
     measured = before[np.isfinite(before)]
-    if measured.size == 0 or (run and np.isnan(before[-1]) and not (measured == 0).any()):
+    if measured.size == 0 or (run and np.isnan(before[-1]) and (measured == 0).mean() < _COMMON):
         return True
     steps = np.abs(np.diff(heights, axis=1)).ravel()[:-touched]
     if np.isnan(before[-1]):  # across a void, the neighbour may be anywhere in the range of heights

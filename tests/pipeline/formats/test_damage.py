@@ -111,6 +111,7 @@ def test_a_perfectly_flat_map_is_read_where_the_format_proves_it_whole(name):
 def test_zeros_that_replace_closing_voids_are_caught():
     heights = HEIGHTS - np.nanmean(HEIGHTS)
     heights[-1, -5:] = np.nan
+    heights[0, 0] = 0  # one honest zero is no excuse
     data = builders.zygo_dat(heights)
     for zeros in range(1, 9):
         with pytest.raises(FormatError, match="end in zeros"):
