@@ -25,6 +25,11 @@ OFFLINE = Message("status", json.dumps({"state": "offline"}), retain=True)
 _KEEPALIVE = 15  # seconds; the broker sends our will after one and a half of these
 _PATIENCE = 20  # seconds for an acknowledgement
 _PACKET_OVERHEAD = 10  # fixed header, topic length, packet id and an empty property list
+_REMEDIES = {  # by a word of the broker's reason
+    "protocol": "set mqtt.protocol to 3.1.1",
+    "not supported": "the broker must allow QoS 1 and retained messages",
+    **dict.fromkeys(("authorized", "password"), "check user and password"),
+}
 
 
 class BrokerError(Exception):
@@ -116,8 +121,9 @@ class Connection:
         except BrokerError as error:
             raise BrokerError(f"{error}; check mqtt.port, mqtt.tls and mqtt.protocol") from None
         if reason.is_failure:
-            remedy = "set mqtt.protocol to 3.1.1" if "protocol" in str(reason) else "check user and password"
-            raise BrokerError(f"it refuses the connection: {str(reason).lower()}; {remedy}")
+            cause = str(reason).lower()
+            remedies = (f"; {remedy}" for word, remedy in _REMEDIES.items() if word in cause)
+            raise BrokerError(f"it refuses the connection: {cause}{next(remedies, '')}")
         return getattr(offer, "MaximumPacketSize", None)
 
     def _next(self, wanted: str) -> tuple[Any, Any]:

@@ -12,6 +12,7 @@ from daemon.control import Action
 from daemon.errors import UserError
 from daemon.store.database import Transaction
 
+ENDED_ALARMS = 100  # sent again after an outage; with a stream for each lot they have no other bound
 _BATCH = 100
 
 
@@ -56,11 +57,17 @@ def backlog(db: sqlite3.Connection) -> tuple[int, float | None]:
 
 
 def settled_alarms(db: sqlite3.Connection) -> list[Message]:
-    """The present state of each alarm with no message on its way: a broker that restarts may forget them."""
+    """The present state of alarms with no message on its way: a broker that restarts may forget them.
+
+    It may also bring back an old save, which matters only for those that ended last.
+    """
     query = """
         SELECT 'alarms/' || id, body FROM alarms
-        WHERE NOT EXISTS (SELECT 1 FROM outbox WHERE retain AND topic = 'alarms/' || alarms.id)"""
-    return [Message(topic, payload, retain=True) for topic, payload in db.execute(query)]
+        WHERE NOT EXISTS (SELECT 1 FROM outbox WHERE retain AND topic = 'alarms/' || alarms.id)
+        AND (state != 'normal' OR id IN (
+            SELECT id FROM alarms WHERE state = 'normal'
+            ORDER BY json_extract(body, '$.changed_at') DESC LIMIT ?))"""
+    return [Message(topic, payload, retain=True) for topic, payload in db.execute(query, (ENDED_ALARMS,))]
 
 
 class Republish(Action):

@@ -37,9 +37,10 @@ class Publisher:
         self._status_refusal: str | None = None
         self._greet_at = 0.0
         self._announcements: dict[str, Message] = {}
+        self._shunned: set[Message] = set()  # announcements that would keep every result from being sent
         self._unsettled: dict[Message, str | None] = {}  # answered by the broker, not yet noted in the store
         self._offered = 0  # the outbox id up to which every new message has had an answer
-        self._hang_ups: Counter[int] = Counter()
+        self._hang_ups: Counter[Message] = Counter()
         self._retry_from, self._retry_at, self._retry_gap = 0, 0.0, _OFFER_AGAIN[0]
         store.on_commit(self._wake.set)
 
@@ -127,15 +128,18 @@ class Publisher:
                 if again and connection.spent:
                     self._rest()
         except BrokerError as error:
-            # Under MQTT 3.1.1, hanging up is the only way that a broker can refuse.
-            self._hang_ups = Counter({message.id: self._hang_ups[message.id] + 1})
-            if self._hang_ups[message.id] >= _HANG_UPS:
+            if self._is_to_blame(message):
                 self._answered(message, f"{error} each time that it was sent; is it too large?", again)
             if again:
                 self._rest()
             raise
         finally:
             self._settle(db)
+
+    def _is_to_blame(self, message: Message) -> bool:
+        """Notes a hang-up, which under MQTT 3.1.1 is the only way that a broker can refuse."""
+        self._hang_ups = Counter({message: self._hang_ups[message] + 1})
+        return self._hang_ups[message] >= _HANG_UPS
 
     def _answered(self, message: Message, refusal: str | None, again: bool) -> None:
         self._unsettled[message] = refusal
@@ -145,10 +149,15 @@ class Publisher:
     def _send_announcements(self, connection: Connection) -> None:
         while self._announcements and not connection.spent:
             topic, message = self._announcements.popitem()
+            if message in self._shunned:
+                continue
             try:
                 connection.send(message)
             except BrokerError:
                 self._announcements.setdefault(topic, message)
+                if self._is_to_blame(message):
+                    log.warning("%s hangs up at the state of %s, which is not sent again", self._name, topic)
+                    self._shunned.add(message)
                 raise
 
     def _due_again(self, db: sqlite3.Connection) -> list[Message]:

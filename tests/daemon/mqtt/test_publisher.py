@@ -2,6 +2,8 @@ import json
 import logging
 import subprocess
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 import trustme
@@ -203,3 +205,32 @@ def test_tls_verifies_both_sides(mosquitto, store, publish, tmp_path, name, trus
         assert unsent(store) == 1
     else:
         until(lambda: unsent(store) == 0)
+
+
+def test_an_alarm_state_at_which_the_broker_hangs_up_blocks_no_result(mosquitto, store, publish):
+    with store.writing() as tx:
+        states.occur(tx, replace(FAILED, message="x" * 5000))
+        tx.db.execute("DELETE FROM outbox")  # an earlier broker took it
+    mosquitto.start("max_packet_size 2000")
+    heard = mosquitto.subscribe()
+    queue(store, 1)
+    publisher = publish(mosquitto, protocol="3.1.1")
+    until(lambda: numbers(heard) == [1] and publisher.problem is None)
+
+
+def test_only_standing_alarms_and_those_that_ended_last_are_sent_again(store, monkeypatch):
+    monkeypatch.setattr(outbox, "ENDED_ALARMS", 2)
+    with store.writing() as tx:
+        for minute, name in enumerate("ebdca"):
+            then = replace(tx, now=tx.now + timedelta(minutes=minute), publishing=False)
+            states.occur(then, replace(FAILED, id=name))
+            if name != "e":
+                states.clear(then, name)
+                states.acknowledge(then, name, "ann", "dust")
+        assert {message.topic for message in outbox.settled_alarms(tx.db)} == {f"alarms/{n}" for n in "eca"}
+
+
+def test_a_broker_without_retained_messages_is_not_taken_for_a_wrong_password(mosquitto, publish):
+    mosquitto.start("retain_available false")
+    publisher = publish(mosquitto)
+    assert until(lambda: publisher.problem).endswith("must allow QoS 1 and retained messages")
