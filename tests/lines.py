@@ -7,7 +7,8 @@ import numpy as np
 from daemon.alarms import queries as alarms
 from daemon.charts.recording import retire
 from daemon.config.loading import load
-from daemon.intake.recording import _record
+from daemon.exports import FileVersion, Stamp
+from daemon.intake.recording import record_file
 from daemon.store.database import Store, reading
 from pipeline.characteristics import unit_of
 from pipeline.result import Result, Tolerance, Value, Verdict
@@ -82,4 +83,5 @@ class Line:
             parameters={name: Value(value=v, unit=unit_of(name).symbol) for name, v in values.items()},
             limits={name: Tolerance(min=limit.min, max=limit.max) for name, limit in recipe.limits.items()},
         )
-        return _record(tx, self.config, result, int(tx.now.timestamp() * 1e9), supersedes)
+        file = FileVersion(result.file, Stamp(1, int(tx.now.timestamp() * 1e9), 0), result.sha256)
+        return record_file(tx, self.config, result, file, supersedes, duplicate=False)

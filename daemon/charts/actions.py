@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from daemon.charts import alarming, storage
-from daemon.charts.recording import retire
+from daemon.charts import storage
+from daemon.charts.recording import follow_config
 from daemon.config.settings import Config
 from daemon.control import Action, Cause, Person
 from daemon.errors import UserError
@@ -18,21 +18,27 @@ from pipeline.spc.state import Baseline, Memory, State, standing, summarise
 
 
 class _OnStream(Action):
-    stream: str = Field(max_length=2000)
+    stream: str = Field(max_length=2000)  # or a recipe, for all its streams
     parameters: tuple[str, ...] = Field(default=(), max_length=100)  # all of them if empty
     person: Person
 
     def apply(self, tx: Transaction, config: Config) -> str:
-        old = storage.existing(tx.db, self.stream)
-        state, event = self.change(old.state, old.chosen(self.parameters))
-        new = replace(old, state=state)
-        storage.save(tx, old, new)
-        storage.note(tx, new, event, self.person)
-        alarming.settle(tx, old, new)
-        retire(
-            tx, config.recipes
-        )  # acting on a stream does not bring back charts that the config has dropped
-        return f"{self.stream}: {event}"
+        named = [storage.existing(tx.db, name) for name in storage.names(tx.db, self.stream) or [self.stream]]
+        # If it concerns none, the first one says why.
+        concerned = [stream for stream in named if self.concerns(stream.state)] or named[:1]
+        done = []
+        for old in concerned:
+            state, event = self.change(old.state, old.chosen(self.parameters))
+            new = replace(old, state=state)
+            storage.save(tx, old, new)
+            storage.note(tx, new, event, self.person)
+            follow_config(tx, new, config.recipes)
+            done.append(f"{new.name}: {event}")
+        return "\n".join(done)
+
+    def concerns(self, state: State) -> bool:
+        """Whether to act on this stream, of those of a recipe."""
+        return True
 
     @abstractmethod
     def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
@@ -45,6 +51,9 @@ class Approve(_OnStream):
     path: ClassVar[str] = "baseline/approve"
 
     cause: Cause | None = None
+
+    def concerns(self, state: State) -> bool:
+        return state.active
 
     def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
         approved = {name: baselines.approve(old, self.person) for name, old in chosen.items() if old.estimate}
@@ -62,10 +71,16 @@ class Exclude(_OnStream):
     seqs: tuple[int, ...] = Field(min_length=1, max_length=2000)
     cause: Cause
 
+    def concerns(self, state: State) -> bool:
+        return any(self.seqs[0] in baseline.seqs for baseline in state.baselines.values())
+
     def change(self, state: State, chosen: dict[str, Baseline]) -> tuple[State, str]:
-        held = {seq for old in chosen.values() for sample in old.samples for seq in sample.seqs}
+        held = {seq for old in chosen.values() for seq in old.seqs}
         if missing := [seq for seq in self.seqs if seq not in held]:
-            raise UserError(f"seq {missing[0]} is not in a baseline of {self.stream}; --points lists them")
+            raise UserError(
+                f"seq {missing[0]} is not in a baseline of {self.stream}; `surfwatch baseline --points`"
+                " lists the parts, and those of one stream can be excluded at a time"
+            )
         mended = {}
         for name, old in chosen.items():
             try:
@@ -77,9 +92,8 @@ class Exclude(_OnStream):
             if new is not old:
                 mended[name] = new
         outcome = summarise({name: standing(new) for name, new in mended.items()})
-        return _afresh(
-            state, mended
-        ), f"excluded seq {', '.join(map(str, self.seqs))}: {self.cause}. {outcome}"
+        event = f"excluded seq {', '.join(map(str, self.seqs))}: {self.cause}. {outcome}"
+        return _afresh(state, mended), event
 
 
 class Restart(_OnStream):

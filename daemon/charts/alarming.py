@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from daemon.alarms import states
+from daemon.alarms import queries, states
 from daemon.alarms.model import Condition, Kind, alarm_id
 from daemon.charts.storage import Kept
 from daemon.store.database import Transaction
@@ -10,6 +10,8 @@ from pipeline.characteristics import unit_of
 from pipeline.recipe import Priority, Response
 from pipeline.spc.point import BEYOND_LIMITS, UNDEFINED, Point
 from pipeline.spc.state import CALM, Baseline, standing, summarise
+
+LOT_ENDS_AFTER = 20  # scans in a row of other lots; enough that lots which take turns do not end each other
 
 _SIGNAL_ACTION = "Look for what has changed in the process, and record the corrective action."
 _TROUBLES: dict[str, tuple[Priority, str]] = {
@@ -52,6 +54,21 @@ def settle(tx: Transaction, old: Kept, new: Kept) -> None:
             states.clear(tx, _baseline_id(new, trouble))
 
 
+def end_finished_lots(tx: Transaction, stream: Kept) -> None:
+    """No calm point will come to end the signal of a lot that this stream's recipe has left behind."""
+    prefix = alarm_id("process", _words(stream)[0]) + "."
+    for alarm in queries.standing(tx.db):
+        if alarm.active and alarm.id.startswith(prefix):
+            later = tx.db.execute(
+                "SELECT lot IS (SELECT lot FROM results WHERE seq = :seq) AS same FROM results"
+                " WHERE seq > :seq AND recipe = :recipe AND verdict != 'invalid'"
+                " ORDER BY seq DESC LIMIT :most",
+                {"seq": alarm.seq, "recipe": stream.recipe, "most": LOT_ENDS_AFTER},
+            )
+            if [row["same"] for row in later] == [False] * LOT_ENDS_AFTER:
+                states.clear(tx, alarm.id)
+
+
 def describe(point: Point) -> str:
     """A signal, in words."""
     if UNDEFINED in point.signals or point.value is None or point.upper is None or point.lower is None:
@@ -77,8 +94,13 @@ def _trouble(baseline: Baseline) -> str | None:
 
 
 def _signal_id(stream: Kept, name: str) -> str:
-    return alarm_id("process", *stream.name.replace("=", "-").split("/"), name)
+    return alarm_id("process", *_words(stream), name)
 
 
 def _baseline_id(stream: Kept, trouble: str) -> str:
-    return alarm_id("baseline", *stream.name.replace("=", "-").split("/"), trouble)
+    return alarm_id("baseline", *_words(stream), trouble)
+
+
+def _words(stream: Kept) -> list[str]:
+    recipe, *fields = stream.name.split("/")
+    return [recipe, *(field.replace("=", "-", 1) for field in fields)]

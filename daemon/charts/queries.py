@@ -69,6 +69,22 @@ class LogEntry(Record):
     event: str
 
 
+class FirstScans:
+    """Picks each part's first valid scan from valid ones, oldest first: a retest must not raise a Cpk."""
+
+    def __init__(self) -> None:
+        self._retested: set[int] = set()
+
+    def takes(self, result: StoredResult) -> bool:
+        retest = result.retest
+        if retest is None:
+            return True
+        if retest.first_verdict is not Verdict.INVALID or retest.first_seq in self._retested:
+            return False
+        self._retested.add(retest.first_seq)
+        return True
+
+
 def streams(db: sqlite3.Connection, limit: int = 100) -> list[Stream]:
     """By name: those of today's config that were used last. A stream for each lot has no other bound."""
     rows = db.execute("SELECT name FROM streams WHERE charted ORDER BY last_seq DESC LIMIT ?", (limit,))
@@ -104,7 +120,7 @@ def latest_points(db: sqlite3.Connection, stream: str) -> list[Point]:
 
 
 def capabilities(
-    db: sqlite3.Connection, stream: str, recipe: Recipe, limit: int = 500
+    db: sqlite3.Connection, stream: str, recipe: Recipe, limit: int = 200
 ) -> "dict[str, Capability]":
     """Against today's limits, over the newest parts with today's processing. A retest is not another part."""
     from pipeline.spc.capability import basis_for, capability
@@ -113,22 +129,15 @@ def capabilities(
     results = (
         _result(row) for row in reversed(_newest(db, stream, limit)) if row["fingerprint"] == fingerprint
     )
-    parts: dict[int, dict[str, float | None]] = {}
-    for result in results:
-        parts.setdefault(first_seq(result), result.values())
+    parts = [result.values() for result in filter(FirstScans().takes, results)]
     return {
         name: capability(
-            [value for part in parts.values() if (value := part.get(name)) is not None],
+            [value for part in parts if (value := part.get(name)) is not None],
             Tolerance(min=bounds.min, max=bounds.max),
             basis_for(name, recipe.spc),
         )
         for name, bounds in recipe.limits.items()
     }
-
-
-def first_seq(result: StoredResult) -> int:
-    """The same for every scan of one part."""
-    return result.retest.first_seq if result.retest else result.seq
 
 
 def trail(db: sqlite3.Connection, stream: str, limit: int = 50) -> list[LogEntry]:
@@ -158,7 +167,7 @@ def _summary(name: str, baseline: Baseline) -> BaselineSummary:
         name=name,
         status=baseline.status,
         standing=standing(baseline),
-        count=len(baseline.samples) * baseline.basis.size,
+        count=len(baseline.seqs),
         needed=baseline.needed * baseline.basis.size,
         log=name in baseline.basis.logged,
         concerns=baseline.concerns,

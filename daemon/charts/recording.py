@@ -41,6 +41,8 @@ def chart(tx: Transaction, seq: int, result: Result, recipe: Recipe | None) -> C
         storage.note(tx, new, event)
     alarming.raise_signals(tx, new, taken.points, recipe.alarms.process)
     alarming.settle(tx, old, new)
+    if "lot" in recipe.spc.per:
+        alarming.end_finished_lots(tx, new)
     status = status_of(name, new.state)
     if status.active and not taken.active:
         note = "SPC is not active: this part completes the baseline, and charts start with the next"
@@ -64,14 +66,22 @@ def retire(tx: Transaction, recipes: Mapping[str, Recipe]) -> None:
 
     Baselines follow a recipe only when its next part comes, so an edit that is taken back in time costs none.
     """
-    for row in tx.db.execute("SELECT name, recipe, charted FROM streams").fetchall():
-        spc = recipes[row["recipe"]].spc if row["recipe"] in recipes else None
-        fields = {field.partition("=")[0] for field in row["name"].split("/")[1:]}
-        names = {*spc.charts, *spc.t2} if spc and fields == set(spc.per) else set()
-        if (names or row["charted"]) and (old := storage.find(tx.db, row["name"])):
-            left = State(
-                baselines={name: kept for name, kept in old.state.baselines.items() if name in names},
-                memories={name: kept for name, kept in old.state.memories.items() if name in names},
-            )
-            alarming.settle(tx, old, replace(old, state=left))
-            tx.db.execute("UPDATE streams SET charted = ? WHERE id = ?", (bool(names), old.id))
+    for name, recipe, charted in tx.db.execute("SELECT name, recipe, charted FROM streams").fetchall():
+        if charted or _charts_of(name, recipes.get(recipe)):
+            follow_config(tx, storage.existing(tx.db, name), recipes)
+
+
+def follow_config(tx: Transaction, stream: storage.Kept, recipes: Mapping[str, Recipe]) -> None:
+    """Settle the stream's alarms, of which only the charts that the config still has may hold any."""
+    names, state = _charts_of(stream.name, recipes.get(stream.recipe)), stream.state
+    left = State(
+        baselines={name: kept for name, kept in state.baselines.items() if name in names},
+        memories={name: kept for name, kept in state.memories.items() if name in names},
+    )
+    alarming.settle(tx, stream, replace(stream, state=left))
+    tx.db.execute("UPDATE streams SET charted = ? WHERE id = ?", (bool(names), stream.id))
+
+
+def _charts_of(stream: str, recipe: Recipe | None) -> set[str]:
+    spc, fields = recipe and recipe.spc, {field.partition("=")[0] for field in stream.split("/")[1:]}
+    return {*spc.charts, *spc.t2} if spc and fields == set(spc.per) else set()

@@ -24,8 +24,8 @@ class Kept:
     def chosen(self, names: Sequence[str]) -> dict[str, Baseline]:
         """All baselines if no name is given."""
         known = self.state.baselines
-        if unknown := [name for name in names if name not in known]:
-            raise UserError(f"{self.name} has no chart of {unknown[0]}; it has {', '.join(known)}")
+        if missing := [name for name in names if name not in known]:
+            raise UserError(f"{self.name} has no chart of {missing[0]}; it has {', '.join(known)}")
         return {name: known[name] for name in names or known}
 
 
@@ -47,8 +47,19 @@ def find(db: sqlite3.Connection, name: str) -> Kept | None:
 def existing(db: sqlite3.Connection, name: str) -> Kept:
     stream = find(db, name)
     if stream is None:
-        raise UserError(f"there is no stream '{name}'; `surfwatch baseline CONFIG` lists them")
+        raise unknown(name)
     return stream
+
+
+def unknown(name: str) -> UserError:
+    return UserError(f"there is no stream '{name}'; `surfwatch baseline CONFIG` lists them")
+
+
+def names(db: sqlite3.Connection, wanted: str | None = None) -> list[str]:
+    """The streams of today's config: all, a recipe's, or one. A dropped one is found by its whole name."""
+    query = "SELECT name, charted FROM streams WHERE name = :w OR charted AND (:w IS NULL OR recipe = :w)"
+    rows = db.execute(query, {"w": wanted}).fetchall()
+    return sorted([row["name"] for row in rows if row["charted"]] or [row["name"] for row in rows])
 
 
 def create(tx: Transaction, name: str, recipe: str) -> Kept:

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from daemon.store.record import StoredResult
-from pipeline.characteristics import is_texture, unit_of
+from pipeline.characteristics import unit_of
 from pipeline.result import Verdict
-from pipeline.texture.catalogue import lookup
+from pipeline.texture.catalogue import PARAMETERS
 
 _VALID, _EMPTY = 0, 255  # K0002: an empty field keeps the part's place, and is not evaluated
+_NOTHING = (
+    "unmeasured"  # the one characteristic of invalid scans that have no others, so that they are listed
+)
 _DECIMALS = 6  # shown by the reader; values carry every digit
 _LENGTHS = {1001: 30, 1002: 80, 1004: 20, 2001: 20, 2002: 80, 2142: 20, 6: 14, 9: 255, 14: 40}
 
@@ -17,15 +20,14 @@ def dfq_lines(results: Iterable[StoredResult], examples: Sequence[StoredResult])
     """Each kind of result is a part, as a characteristic has one pair of limits. Results come by kind."""
     kinds = {_kind(example): example for example in examples}
     yield f"K0100 {sum(len(_names(example)) for example in kinds.values())}\r\n".encode()
-    parts = characteristics = 0
-    for kind, alike in groupby(results, _kind):
-        if example := kinds.get(kind):
-            indices = dict(enumerate(_names(example), characteristics + 1))
-            parts, characteristics = parts + 1, characteristics + len(indices)
-            yield _part(parts, example)
-            yield from (_characteristic(index, name, example) for index, name in indices.items())
-            for result in alike:
-                yield from _values(indices, result)
+    characteristics = 0
+    for part, (kind, alike) in enumerate(groupby(results, _kind), 1):
+        indices = dict(enumerate(_names(kinds[kind]), characteristics + 1))
+        characteristics += len(indices)
+        yield _part(part, kinds[kind])
+        yield from (_characteristic(index, name, kinds[kind]) for index, name in indices.items())
+        for result in alike:
+            yield from _values(indices, result)
 
 
 def _kind(result: StoredResult) -> tuple[str | None, ...]:
@@ -33,35 +35,33 @@ def _kind(result: StoredResult) -> tuple[str | None, ...]:
 
 
 def _names(result: StoredResult) -> list[str]:
-    return list(dict.fromkeys([*result.parameters, *result.limits]))
+    return list(dict.fromkeys([*result.parameters, *result.limits])) or [_NOTHING]
 
 
 def _part(index: int, result: StoredResult) -> bytes:
     recipe, version, number, site = _kind(result)
+    recipe = recipe or "no recipe"
     description = f"{recipe}, site {site}" if site else recipe
     return _lines(index, {1001: number or recipe, 1002: description, 1004: version})
 
 
 def _characteristic(index: int, name: str, result: StoredResult) -> bytes:
-    title, limit = lookup(name).title if is_texture(name) else name, result.limits.get(name)
+    title, limit = PARAMETERS[name].title if name in PARAMETERS else name, result.limits.get(name)
     bounds = {2110: limit.min, 2111: limit.max} if limit else {}
-    return _lines(
-        index, {2001: name, 2002: title, 2004: 0, 2022: _DECIMALS, **bounds, 2142: unit_of(name).symbol}
-    )
+    unit = None if name == _NOTHING else unit_of(name).symbol
+    return _lines(index, {2001: name, 2002: title, 2004: 0, 2022: _DECIMALS, **bounds, 2142: unit})
 
 
 def _values(indices: dict[int, str], result: StoredResult) -> Iterator[bytes]:
     values = {} if result.verdict is Verdict.INVALID else result.values()
-    lot, retest = (
-        result.part.get("lot"),
-        f", scan {result.retest.number} of this part" if result.retest else "",
-    )
+    lot = result.part.get("lot")
+    retest = f", scan {result.retest.number} of this part" if result.retest else ""
     facts = {
         4: f"{(result.measured_at or result.recorded_at).astimezone():%d.%m.%Y/%H:%M:%S}",
         6: lot,
         # The batch field is short, so the text repeats the whole lot.
         9: f"seq {result.seq}, {result.verdict}{retest}" + (f", lot {lot}" if lot else ""),
-        14: result.part.get("serial"),
+        14: result.part.get("serial") or result.file,
     }
     for index, name in indices.items():
         value = values.get(name)

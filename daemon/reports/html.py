@@ -2,12 +2,13 @@
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup, escape
 from plotly.graph_objects import Figure
 from plotly.io import to_json
 from plotly.offline import get_plotlyjs
 
+from daemon.templating import templates_of
 from pipeline import __version__
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -32,11 +33,6 @@ def render(template: str, *, title: str, **context: object) -> bytes:
     return page.render(title=title, version=__version__, **context).encode(errors="backslashreplace")
 
 
-def label(text: str) -> str:
-    """Users' text for a figure's titles and hover labels, in which Plotly would read tags."""
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
 def _plot(figure: Figure, height: int = 320) -> Markup:
     """The figure travels in an attribute, so that it is escaped like any other text."""
     content = figure.to_dict()
@@ -47,13 +43,7 @@ def _plot(figure: Figure, height: int = 320) -> Markup:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("daemon.reports")
     environment.filters["plot"] = _plot
     environment.globals["plotly"] = Markup(get_plotlyjs())
     return environment

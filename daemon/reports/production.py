@@ -10,7 +10,7 @@ import numpy as np
 from plotly import graph_objects as go
 
 from daemon.charts.alarming import describe
-from daemon.charts.queries import Entry, first_seq
+from daemon.charts.queries import Entry, FirstScans
 from daemon.config.settings import Config
 from daemon.reports.html import COLOURS, render
 from daemon.reports.selection import Scope
@@ -54,20 +54,18 @@ class Section:
     provisional: int = 0
     newest: deque[StoredResult] = field(default_factory=lambda: deque(maxlen=MOST_DRAWN))
     values: defaultdict[str, array] = field(default_factory=lambda: defaultdict(lambda: array("d")))
-    parts: set[int] = field(default_factory=set)
 
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.first.limits, *self.first.parameters]))
 
-    def add(self, result: StoredResult) -> None:
+    def add(self, result: StoredResult, *, first_scan: bool) -> None:
         self.count += 1
         self.newest.append(result)
         if status := result.spc_status:
             self.uncharted += not status.active
             self.provisional += status.provisional
-        if first_seq(result) not in self.parts:  # measuring a part again must not improve the capability
-            self.parts.add(first_seq(result))
+        if first_scan:
             values = result.values()
             for name in self.names:
                 if (value := values.get(name)) is not None:
@@ -80,23 +78,14 @@ class Section:
             count, basis = len(values), basis_for(name, recipe.spc if recipe else None)
             deviation = values.std(ddof=1) if count > 1 else None
             summary = (values.mean(), deviation, values.min(), values.max()) if count else (None,) * 4
-            rows.append(
-                Statistics(
-                    name,
-                    count,
-                    summary,
-                    limit,
-                    capability(self.values[name], limit, basis) if limit else None,
-                )
-            )
+            indices = capability(self.values[name], limit, basis) if limit else None
+            rows.append(Statistics(name, count, summary, limit, indices))
         return rows
 
     def charts(self) -> list[tuple[str, go.Figure]]:
         charted = {point.parameter for result in self.newest for point in result.spc}
-        names = [name for name in self.names if name in self.first.limits or name in charted] or self.names[
-            :1
-        ]
-        drawn = figures.figures([Entry.of(result) for result in self.newest], names)
+        names = [name for name in self.names if name in self.first.limits or name in charted]
+        drawn = figures.figures([Entry.of(result) for result in self.newest], names or self.names[:1])
         span = self.newest[0].seq, self.newest[-1].seq
         return [(f"{figure.parameter} · {figure.title}", _styled(figure, *span)) for figure in drawn]
 
@@ -112,10 +101,10 @@ class Tally:
 
     def add(self, result: StoredResult) -> None:
         self.scans[result.verdict] += 1
-        self.first.setdefault(
-            first_seq(result), result.retest.first_verdict if result.retest else result.verdict
-        )
-        self.last[first_seq(result)] = result.verdict
+        retest = result.retest
+        part, verdict = (retest.first_seq, retest.first_verdict) if retest else (result.seq, result.verdict)
+        self.first.setdefault(part, verdict)
+        self.last[part] = result.verdict
         self.retests += result.retest is not None
         self.doubted += result.check_standard in ("failed", "overdue")
         self.signalled += any(point.signals for point in result.spc)
@@ -127,9 +116,11 @@ class Tally:
         }
 
 
-def report(results: Iterable[StoredResult], scope: Scope, config: Config, now: datetime) -> bytes:
-    """`results` are oldest first, and there is at least one."""
-    tally, sections = Tally(), dict[tuple[str, str | None], Section]()
+def report(
+    results: Iterable[StoredResult], unplaced: list[StoredResult], scope: Scope, config: Config, now: datetime
+) -> bytes:
+    """`results` are oldest first, and there is at least one. `unplaced` are those that may belong too."""
+    tally, first_scans, sections = Tally(), FirstScans(), dict[tuple[str, str | None], Section]()
     listed, remarkable = list[StoredResult](), list[StoredResult]()
     for result in results:
         tally.add(result)
@@ -142,7 +133,7 @@ def report(results: Iterable[StoredResult], scope: Scope, config: Config, now: d
             key = title, result.recipe_hash
             if key not in sections:
                 sections[key] = Section(title, result)
-            sections[key].add(result)
+            sections[key].add(result, first_scan=first_scans.takes(result))
     return render(
         "production.html",
         title=f"Surface texture report: {scope}",
@@ -154,6 +145,8 @@ def report(results: Iterable[StoredResult], scope: Scope, config: Config, now: d
         sections=sections.values(),
         listed=listed if len(listed) == tally.scans.total() else [],
         remarkable=remarkable,
+        unplaced=unplaced,
+        scope=scope,
         most_listed=MOST_LISTED,
         remarks=_remarks,
         amount=wording.amount,

@@ -10,6 +10,7 @@ from daemon.store.record import StoredResult
 
 # Results that agree in these have the same parameters and limits, and are of the same feature.
 _KIND = "recipe, json_extract(body, '$.recipe_hash'), json_extract(body, '$.part.part_number'), site"
+_PLACED = "(lot IS NOT NULL OR verdict != 'invalid')"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Selected:
         given = {term: value for term, value in terms.items() if value is not None}
         # The plus keeps SQLite from walking the whole table in seq order when an index would find few rows.
         self._order = "+seq" if scope.start or scope.end else "seq"
-        self._db, self._values = db, tuple(given.values())
+        self._db, self._scope, self._values = db, scope, tuple(given.values())
         self._source = f"FROM results WHERE {' AND '.join([*given, 'superseded_by IS NULL'])}"
         db.execute("BEGIN")
         self.count: int = db.execute(f"SELECT count(*) {self._source}", self._values).fetchone()[0]
@@ -65,12 +66,25 @@ class Selected:
         return map(StoredResult.model_validate_json, self._bodies(query))
 
     def examples(self) -> list[StoredResult]:
-        """One of each kind that has parameters, for a writer that must name its columns first."""
-        query = (
-            f"SELECT body, min(seq) AS first {self._source} AND json_extract(body, '$.parameters') != '{{}}'"
-            f" GROUP BY {_KIND} ORDER BY first"
-        )
+        """One of each kind, with parameters if any has them, for a writer that names its columns first."""
+        rank = "seq + (json_extract(body, '$.parameters') = '{}') * (1 << 62)"
+        query = f"SELECT body, min({rank}) AS rank {self._source} GROUP BY {_KIND} ORDER BY rank"
         return list(map(StoredResult.model_validate_json, self._bodies(query)))
+
+    def unplaced(self, most: int) -> list[StoredResult]:
+        """Invalid scans of no known lot from while this lot ran. A file that cannot be read may name none."""
+        if self._scope.lot is None:
+            return []
+        # The lot's first or last part can be the one, so it runs from the lot before to the lot after.
+        query = f"""
+            WITH this AS (SELECT min(seq) AS first, max(seq) AS last {self._source})
+            SELECT body FROM results, this
+            WHERE verdict = 'invalid' AND superseded_by IS NULL AND lot IS NULL
+            AND seq > ifnull((SELECT seq FROM results WHERE seq < first AND {_PLACED} ORDER BY seq DESC), 0)
+            AND seq < ifnull((SELECT seq FROM results WHERE seq > last AND {_PLACED} ORDER BY seq), 1 << 62)
+            AND (recipe IS NULL OR recipe IN (SELECT recipe {self._source})) ORDER BY seq LIMIT ?"""
+        rows = self._db.execute(query, (*self._values, *self._values, most))
+        return [StoredResult.model_validate_json(row["body"]) for row in rows]
 
     def _bodies(self, query: str) -> Iterator[str]:
         return (row["body"] for row in self._db.execute(query, self._values))

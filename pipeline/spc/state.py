@@ -66,6 +66,10 @@ class Baseline(Record):
     follows: Literal["refusal", "new_processing"] | None = None
     origin: str | None = None
 
+    @property
+    def seqs(self) -> list[int]:
+        return [seq for sample in self.samples for seq in sample.seqs]
+
 
 class Average(NamedTuple):
     """An EWMA and its variance, in sigmas from the centre."""
@@ -109,7 +113,7 @@ class State(Record):
 
 def standing(baseline: Baseline) -> str:
     """What a baseline is now, in words."""
-    scans = len(baseline.samples) * baseline.basis.size
+    scans = len(baseline.seqs)
     if baseline.status == "learning":
         return f"learning its baseline, {scans} of {baseline.needed * baseline.basis.size} scans"
     if baseline.status == "provisional":

@@ -28,7 +28,7 @@ def baseline(
     config: ConfigArgument,
     stream: Annotated[
         str | None,
-        typer.Argument(metavar="[STREAM]", help="A recipe, or one like copper/site=A; all if left out."),
+        typer.Argument(metavar="[STREAM]", help="A recipe, or one stream of it, like copper/site=A."),
     ] = None,
     approve: Annotated[bool, typer.Option("--approve", help="Accept the baseline; needs --by.")] = False,
     exclude: Annotated[
@@ -73,23 +73,18 @@ def baseline(
     typer.echo(json.dumps({"message": message}) if as_json else visible(message))
 
 
-def _names(settings: "Config") -> list[str]:
-    from daemon.charts.queries import streams
-    from daemon.store.database import reading
-
-    with reading(settings.state_dir) as db:
-        return [stream.name for stream in streams(db, -1)]
-
-
 def _change(settings: "Config", kind: str, given: dict[str, object]) -> str:
-    from daemon.charts import actions
+    from daemon.charts import actions, storage
     from daemon.cli.asking import action_from
     from daemon.control import perform
+    from daemon.store.database import reading
 
     if given["stream"] is None:
-        names = _names(settings)
+        with reading(settings.state_dir) as db:
+            names = storage.names(db)
         if len(names) != 1:
-            raise UsageError(f"name the stream after CONFIG: {', '.join(names) or 'there is none yet'}")
+            known = ", ".join(names) or "there is none yet"
+            raise UsageError(f"name a recipe or a stream after CONFIG: {known}")
         given["stream"] = names[0]
     return perform(settings, action_from(getattr(actions, kind), given, _OPTIONS))
 
@@ -99,8 +94,10 @@ def _show(settings: "Config", stream: str | None, only: list[str], *, points: bo
     from daemon.charts.showing import described
     from daemon.store.database import reading
 
-    names = [stream] if stream else _names(settings)
     with reading(settings.state_dir) as db:
+        names = storage.names(db, stream)
+        if stream and not names and stream not in settings.recipes:
+            raise storage.unknown(stream)
         for name in names:
             baselines, trail = storage.existing(db, name).chosen(only), queries.trail(db, name)
             if as_json:

@@ -31,5 +31,6 @@ def report(
     covered = Scope.written(lot, recipe, start, end)
     with scope.selecting(config, covered, out) as (settings, selected):
         results = progress(selected.results(), "Reading", selected.count)
-        write_file(out, production.report(results, covered, settings, utc_now()))
+        unplaced = selected.unplaced(production.MOST_LISTED)
+        write_file(out, production.report(results, unplaced, covered, settings, utc_now()))
     typer.echo(visible(f"{out}: {selected.count} results"))

@@ -1,12 +1,15 @@
 """Charts in the real store, and `surfwatch baseline`."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 from pytest import approx
 
+from daemon.alarms import queries as alarms
 from daemon.charts import queries, storage
+from daemon.charts.alarming import LOT_ENDS_AFTER
 from pipeline.spc.state import State
 from pipeline.spc.stream import step
 from tests.in_process import surfwatch
@@ -15,6 +18,7 @@ from tests.stations import Station, export
 
 BY = ("--by", "ann", "--cause", "new slurry")
 DRIFT = [0.0086] * 8
+GIVEN = "given: {Sq: {mean: 8 nm, sigma: 0.3 nm}}, charts: {Sq: individuals}"
 SIGNAL, PROVISIONAL = "process.copper.Sq", "baseline.copper.provisional"
 
 
@@ -182,6 +186,57 @@ def test_each_site_has_its_own_charts(tmp_path):
     assert line.run("baseline", "--approve", "--by", "ann")[0] == 2
 
 
+def test_sites_that_differ_only_in_a_sign_do_not_share_an_alarm(tmp_path):
+    line = Line(tmp_path, f"{{per: site, {GIVEN}}}")
+    line.feed([0.011], site="A=1")
+    line.feed([0.008], site="A-1")
+    assert [alarm.seq for alarm in line.alarms.values()] == [1]
+
+
+def test_a_recipes_name_stands_for_all_its_streams(tmp_path):
+    line = Line(tmp_path, "{baseline: 10, charts: {Sq: individuals}}")
+    assert line.run("baseline", "copper")[0] == 0
+    line.feed(steady(1))
+    line.configure("{baseline: 10, per: site, charts: {Sq: individuals}}")
+    for site, values in (("A", steady(3)), ("B", [*steady(9), 0.013]), ("C", [*steady(9), 0.013])):
+        line.feed(values, site=site)
+
+    def acted_on(*arguments):
+        code, printed = line.run("baseline", "copper", *arguments, *BY)
+        assert code == 0, printed
+        return re.findall(r"^copper/site=(.): ", printed, re.MULTILINE)
+
+    shown = [json.loads(text)["stream"] for text in line.run("baseline", "copper", "--json")[1].splitlines()]
+    assert shown == [f"copper/site={site}" for site in "ABC"]
+    assert line.run("baseline", "copper", "--exclude", 14, "--exclude", 24, *BY)[0] == 1
+    assert acted_on("--exclude", 24) == ["C"]
+    assert acted_on("--approve") == ["B", "C"]
+    assert list(line.alarms) == ["part.copper"]
+    assert acted_on("--restart") == ["A", "B", "C"]
+    assert [stream.baselines[0].count for stream in line.read(queries.streams)] == [0, 0, 0]
+
+
+def test_the_signal_of_a_finished_lot_ends_and_still_awaits_acknowledgement(tmp_path):
+    line, signal = Line(tmp_path, f"{{per: lot, {GIVEN}}}"), "process.copper.lot-A.Sq"
+    line.feed([0.011], lot="A")
+    for _ in range(2):  # lots that take turns
+        line.feed([0.008] * (LOT_ENDS_AFTER - 1), lot="B")
+        line.feed([0.008], lot="A")
+    line.feed([0.011] * (LOT_ENDS_AFTER - 1), lot="B")
+    assert signal in line.alarms
+    line.feed([0.008], lot="B")
+    assert list(line.alarms) == ["process.copper.lot-B.Sq"]
+    assert line.read(alarms.find, signal).state == "returned"
+
+
+def test_acting_on_a_dropped_stream_raises_none_of_its_alarms(line):
+    line.feed([*steady(29), 0.013])
+    line.configure(None)
+    before = line.read(alarms.history)
+    assert line.run("baseline", "copper", "--corrective-action", *BY)[0] == 0
+    assert line.read(alarms.history) == before and not line.read(queries.streams)
+
+
 def test_the_latest_point_of_a_subgroup_stands_until_the_next(tmp_path):
     line = Line(tmp_path, "{baseline: 25, charts: {Sq: xbar_r}}")
     results = line.feed(steady(34))
@@ -193,6 +248,16 @@ def test_a_retest_does_not_count_in_the_capability(line):
     line.feed([0.008] * 5, serial="S3")
     found = line.read(queries.capabilities, "copper", line.config.recipes["copper"])["Sq"]
     assert (found.count, found.mean) == (20, approx(np.mean(steady(20))))
+
+
+def test_a_retest_counts_only_in_place_of_an_invalid_scan_wherever_the_first_one_lies(line):
+    line.feed([0.013], serial="bad")
+    line.feed([{}], serial="dark", verdict="invalid")
+    line.feed(steady(10))
+    line.feed([0.002], serial="bad")
+    line.feed([0.009, 0.001], serial="dark")
+    found = line.read(queries.capabilities, "copper", line.config.recipes["copper"], 13)["Sq"]
+    assert (found.count, found.mean) == (11, approx(np.mean([*steady(10), 0.009])))
 
 
 def test_queries_do_no_more_work_in_a_larger_store(line):

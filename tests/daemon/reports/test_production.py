@@ -159,3 +159,37 @@ def test_a_long_report_says_what_it_leaves_out(line, tmp_path, monkeypatch):
     text = words(written(line, "report", tmp_path / "a.html"))
     assert "Scans 46 " in text and "The charts show the last 5" in text
     assert "The list stops at 2" in text and "There are more than 2" in text
+
+
+def test_a_retest_is_not_a_part_of_the_period_after_its_first_scan(line, tmp_path):
+    start = (START + timedelta(hours=41)).isoformat()  # seq 42, the retest
+    text = words(written(line, "report", tmp_path / "a.html", "--from", start))
+    assert "Sq ≤ 12 nm 1 8.1 nm" in text and "S44, lot B PASS" in text
+
+
+@pytest.fixture
+def unreadable(tmp_path):
+    """Files that gave no lot or site: before lot A, after it, within lot B, and after that."""
+    line = Line(tmp_path / "line", None)
+    for lot in "-AA-B-B":
+        if lot == "-":
+            line.feed([{}], verdict="invalid")
+        else:
+            line.feed([0.008], lot=lot, site="1")
+    line.configure(None, limits="{}")
+    line.feed([{}], verdict="invalid")
+    return line
+
+
+@pytest.mark.parametrize(("lot", "serials"), [("A", ["S1", "S4"]), ("B", ["S4", "S6", "S8"])])
+def test_the_report_of_a_lot_lists_invalid_scans_that_may_be_of_it(unreadable, tmp_path, lot, serials):
+    text = words(written(unreadable, "report", tmp_path / "a.html", "--lot", lot))
+    assert "Scans 2 2 0 0 0 0 While this lot ran" in text
+    assert re.findall(r"(S\d) INVALID", text) == serials
+
+
+def test_dfq_lists_invalid_scans_that_have_no_valid_one_of_their_kind(unreadable, tmp_path):
+    text = written(unreadable, "export", tmp_path / "a.dfq").decode("cp1252")
+    assert sorted(re.findall(r"K0009/\d seq (\d)", text)) == list("12345678")
+    assert sorted(re.findall(r"K2001/\d (\w+)", text)) == ["Sq", "Sq", "unmeasured"]
+    assert text.startswith("K0100 3") and len(re.findall(r"K0002/\d 255", text)) == 4
