@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from daemon.alarms import queries
 from daemon.alarms.model import PRIORITIES, Alarm, Kind, State
+from daemon.charts.queries import latest_points
 from daemon.config.settings import Config
 from daemon.errors import UserError
 from daemon.mqtt import outbox
@@ -42,7 +43,6 @@ class Metrics(Collector):
         self._scans: Counter[tuple[str, str]] = Counter()
         self._signals: Counter[str] = Counter()
         self._last: dict[str, StoredResult] = {}  # valid, by recipe
-        self._points: dict[str, tuple[Point, ...]] = {}
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -64,9 +64,6 @@ class Metrics(Collector):
             self._signals[recipe] += any(point.signals for point in result.spc)
             if result.verdict is not Verdict.INVALID:
                 self._last[recipe] = result
-                # A subgroup's limits stand while the next one fills.
-                if result.spc or not (result.spc_status and result.spc_status.active):
-                    self._points[recipe] = result.spc
         for stage, seconds in stages.items():
             self._stages.labels(stage).observe(seconds)
 
@@ -76,8 +73,10 @@ class Metrics(Collector):
     def collect(self) -> list[Metric]:
         config, status = self._config(), self._status()
         with self._lock:
-            families = [*self._counts(config), *self._values(config)]
-        families += [*_limits(config), *_health(config, status), *self._stored(config, status)]
+            families = list(self._counts(config))
+            last = {recipe: result for recipe, result in self._last.items() if recipe in config.recipes}
+        families += [*_values(last), *_limits(config), *_health(config, status)]
+        families += self._stored(config, status, last)
         return [family for family in families if family.samples]
 
     def _counts(self, config: Config) -> Iterator[Metric]:
@@ -89,47 +88,15 @@ class Metrics(Collector):
             signals.add_metric([name], self._signals[name])
         yield from (scans, signals)
 
-    def _values(self, config: Config) -> Iterator[Metric]:
-        last = [(recipe, result) for recipe, result in self._last.items() if recipe in config.recipes]
-        values = (
-            ((recipe, name), unit_of(name), value)
-            for recipe, result in last
-            for name, value in result.values().items()
-        )
-        yield from _by_unit("parameter", "The last valid scan's value.", ["recipe", "parameter"], values)
-        points = [
-            (
-                (recipe, point.parameter, point.chart),
-                unit_of(point.parameter) if point.unit else NUMBER,
-                point,
-            )
-            for recipe, _ in last
-            for point in self._points.get(recipe, ())
-        ]
-        labels = ["recipe", "parameter", "chart"]
-        charted = ((chart, unit, point.value) for chart, unit, point in points)
-        yield from _by_unit("chart_value", "The last point of a control chart.", labels, charted)
-        lines = (
-            ((*chart, line), unit, getattr(point, line))
-            for chart, unit, point in points
-            for line in ("lower", "center", "upper")
-        )
-        yield from _by_unit("control_limit", "A control chart's lines.", [*labels, "line"], lines)
-        active = GaugeMetricFamily(
-            "surfwatch_spc_active", "0 while the last scan's baseline was being learned.", labels=["recipe"]
-        )
-        for recipe, result in last:
-            if result.spc_status:
-                active.add_metric([recipe], result.spc_status.active)
-        yield active
-
-    def _stored(self, config: Config, status: Status) -> Iterator[Metric]:
+    def _stored(self, config: Config, status: Status, last: Mapping[str, StoredResult]) -> Iterator[Metric]:
         try:
             free = shutil.disk_usage(self._state_dir).free
             with reading(self._state_dir) as db:
                 alarms = queries.standing(db, status.unstored_alarms)
                 unsent, queued_at = outbox.backlog(db)
                 (newest,) = db.execute("SELECT max(recorded_at) FROM results").fetchone()
+                streams = {recipe: each.spc_status.stream for recipe, each in last.items() if each.spc_status}
+                points = {recipe: latest_points(db, stream) for recipe, stream in streams.items()}
         except (OSError, sqlite3.Error, UserError):
             yield _gauge("store_readable", "Whether the store answered this scrape.", False)
             return
@@ -137,10 +104,44 @@ class Metrics(Collector):
         yield _gauge("state_free_bytes", "Free space on the disk of state_dir.", free)
         yield _gauge("last_scan_timestamp_seconds", "When the newest result was stored.", newest)
         yield _alarms(alarms)
+        yield from _charts(points)
         if config.mqtt:
             age = 0 if queued_at is None else max(0, time.time() - queued_at)
             yield _gauge("unsent_messages", "Messages that the broker has not yet taken.", unsent)
             yield _gauge("oldest_unsent_age_seconds", "Age of the oldest unsent message; 0 with none.", age)
+
+
+def _values(last: Mapping[str, StoredResult]) -> Iterator[Metric]:
+    values = (
+        ((recipe, name), unit_of(name), value)
+        for recipe, result in last.items()
+        for name, value in result.values().items()
+    )
+    yield from _by_unit("parameter", "The last valid scan's value.", ["recipe", "parameter"], values)
+    active = GaugeMetricFamily(
+        "surfwatch_spc_active", "0 while the last scan's baseline was being learned.", labels=["recipe"]
+    )
+    for recipe, result in last.items():
+        if result.spc_status:
+            active.add_metric([recipe], result.spc_status.active)
+    yield active
+
+
+def _charts(by_recipe: Mapping[str, Iterable[Point]]) -> Iterator[Metric]:
+    points = [
+        ((recipe, point.parameter, point.chart), unit_of(point.parameter) if point.unit else NUMBER, point)
+        for recipe, latest in by_recipe.items()
+        for point in latest
+    ]
+    labels = ["recipe", "parameter", "chart"]
+    charted = ((chart, unit, point.value) for chart, unit, point in points)
+    yield from _by_unit("chart_value", "The last point of a control chart.", labels, charted)
+    lines = (
+        ((*chart, line), unit, getattr(point, line))
+        for chart, unit, point in points
+        for line in ("lower", "center", "upper")
+    )
+    yield from _by_unit("control_limit", "A control chart's lines.", [*labels, "line"], lines)
 
 
 def _limits(config: Config) -> Iterator[Metric]:

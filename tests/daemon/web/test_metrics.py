@@ -64,6 +64,16 @@ def test_values_are_in_base_units_and_an_invalid_scan_does_not_touch_them(rig):
     assert ("parameter_meters", "Sal", "cu") not in seen
 
 
+def test_a_subgroups_limits_stand_while_the_next_one_fills(rig_with):
+    given = "given: {Sa: {mean: 6 nm, sigma: 1 nm}, Sq: {mean: 8 nm, sigma: 1 nm}}, subgroup: 4"
+    rig = rig_with(config=CONFIG.replace("baseline: 20, charts: {", f"{given}, charts: {{Sa: xbar_r, "))
+    for _ in range(6):
+        rig.add(values={"Sa": 0.006})
+    assert scrape(rig)["control_limit_meters", "xbar", "upper", "Sa", "cu"] == pytest.approx(
+        7.5e-9, abs=1e-15
+    )
+
+
 def test_series_do_not_grow_with_parts_or_streams_and_go_with_their_recipe(rig_with):
     rig = rig_with(config=CONFIG.replace("baseline: 20", "baseline: 20, per: lot"))
     rig.add(serial="0", lot="0")
