@@ -75,13 +75,15 @@ def _values(entries: Sequence[Entry], name: str) -> Figure:
 def _control(charted: Sequence[tuple[Entry, Point]]) -> Figure:
     seqs, points = [entry.seq for entry, _ in charted], [point for _, point in charted]
     last = points[-1]
-    unit, factor = _axis(last.unit, [point.center for point in points] + [point.upper for point in points])
+    symbol = next((point.unit for point in points if point.unit), "")  # an undefined point has none
+    unit, factor = _axis(symbol, [point.center for point in points] + [point.upper for point in points])
     labels = [
         _label(entry, "" if point.value is None else f"{point.value * factor:.4g} {unit}", _signal(point))
         for entry, point in charted
     ]
-    # A signal with no value is marked on the centre line.
-    marked = [(p.center or 0 if p.value is None else p.value) if p.signals else None for p in points]
+    # A signal with no value is marked on the centre line, which its own point lacks too.
+    center = next((point.center for point in reversed(points) if point.center is not None), 0)
+    marked = [(center if p.value is None else p.value) if p.signals else None for p in points]
     traces = [
         _trace("limit", seqs, [point.lower for point in points], factor),
         _trace("limit", seqs, [point.upper for point in points], factor),

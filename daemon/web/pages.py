@@ -117,7 +117,7 @@ def problem(request: Request, status: int, detail: str) -> Response:
 def _in_baseline(db: sqlite3.Connection, result: StoredResult) -> bool:
     kept = storage.find(db, result.spc_status.stream) if result.spc_status else None
     baselines = kept.state.baselines.values() if kept else ()
-    return any(result.seq in sample.seqs for baseline in baselines for sample in baseline.samples)
+    return any(result.seq in baseline.seqs for baseline in baselines)
 
 
 def _frame(request: Request, station: Station) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Results and times as the page puts them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from daemon.status import Status
 from daemon.store.record import StoredResult
 from pipeline.characteristics import unit_of
 from pipeline.preview import Scale
@@ -49,6 +51,21 @@ def span(period: timedelta) -> str:
 def scanned_at(result: StoredResult) -> datetime:
     """The file's time, unless the clock that wrote it is ahead of ours."""
     return min(result.written_at, result.recorded_at)
+
+
+def doubt(recent: Sequence[StoredResult], status: Status) -> str | None:
+    """Why the newest verdict may not do for the part in the operator's hand."""
+    last = recent[0]
+    if status.backlog:
+        waiting = "scan is" if status.backlog == 1 else "scans are"
+        return f"{status.backlog} newer {waiting} waiting. This is an earlier part."
+    if status.open_groups:
+        return "Another part's files are still arriving. Check the serial number."
+    if any(scanned_at(other) > scanned_at(last) for other in recent):  # it was locked, or retried
+        return "Judged out of turn. This is an earlier part."
+    if last.check_standard == "failed":
+        return "The check standard has failed, so this verdict is in doubt."
+    return None
 
 
 def marks(result: StoredResult) -> list[Mark]:

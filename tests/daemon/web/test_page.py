@@ -61,6 +61,26 @@ def test_the_verdict_follows_the_line_and_is_green_only_while_it_can_be_trusted(
     assert page.complaints == []
 
 
+def test_a_pass_is_not_green_out_of_turn_or_after_a_failed_check_standard(rig_with, page):
+    rig = rig_with(
+        config=CONFIG + "  flat: {match: F, check_standard: {every: 8 h}, limits: {Sq: {max: 1 nm}}}"
+    )
+    rig.add(0.013, serial="0042")
+    rig.add(serial="0041", waited=20)
+    page.goto(rig.url)
+    verdict = page.locator("#verdict")
+    expect(verdict).to_contain_text("Judged out of turn. This is an earlier part. PASS 0041")
+    assert not is_green(page)
+    rig.add(serial="0043")
+    expect(verdict).to_contain_text("PASS 0043")
+    assert is_green(page)
+    with rig.store.writing() as tx:
+        tx.db.execute("INSERT INTO standards VALUES ('flat', ?, 'too rough', NULL)", (tx.now.timestamp(),))
+    rig.add(serial="0044")
+    expect(verdict).to_contain_text("this verdict is in doubt. PASS 0044")
+    assert not is_green(page)
+
+
 def test_the_warning_covers_the_page_also_when_its_own_script_does_not_run(rig, page):
     rig.add()
     page.route("**/live.js", lambda route: route.abort())
