@@ -13,6 +13,7 @@ from pipeline.formats.text import Table, read_numbers, without_padding, without_
 from pipeline.scan import Header, Scan
 
 _MOST_LIST_COLUMNS = 12
+_MARKER_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,8 @@ def listed(preamble: Preamble, table: Table, request: Request) -> Listed:
     (x, x_unit), (y, y_unit), (z, z_unit) = (titles[axis] for axis in "xyz")
     # A `unit:` line may mean z alone, so it is never taken for x and y.
     x_unit, y_unit = (request.lateral_unit(unit or preamble.lateral_unit) for unit in (x_unit, y_unit))
-    return Listed(table[:, x], table[:, y], table[:, z], x_unit, y_unit, z_unit or preamble.height_unit)
+    heights = _without_markers(table[:, z], request)
+    return Listed(table[:, x], table[:, y], heights, x_unit, y_unit, z_unit or preamble.height_unit)
 
 
 def _states_a_matrix(preamble: Preamble, shape: tuple[int, int] | None) -> bool:
@@ -85,9 +87,16 @@ def _from_list(points: Listed, preamble: Preamble, request: Request) -> Scan:
 def _from_matrix(table: Table, preamble: Preamble, request: Request) -> Scan:
     confirmed = _confirmed(preamble, table)
     request.admit(*table.shape)
-    heights = table * height_step(request.height_unit(preamble.height_unit))
+    heights = _without_markers(table, request) * height_step(request.height_unit(preamble.height_unit))
     dx, dy = _stated_pitch(preamble, table.shape)
     return request.scan(heights, dx, dy, Header(format="text matrix"), confirmed=confirmed)
+
+
+def _without_markers(heights: Table, request: Request) -> Table:
+    marker = request.settings.no_data
+    if marker is None:
+        return heights
+    return np.where(np.isclose(heights, marker, rtol=_MARKER_ROUNDING, atol=0), np.nan, heights)
 
 
 def _confirmed(preamble: Preamble, table: Table) -> bool:

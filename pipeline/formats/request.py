@@ -69,7 +69,10 @@ class Request:
             if math.isnan(reach := _reach(heights)):
                 raise FormatError("no pixel was measured; check the focus and the light, and measure again")
             if reach >= _LARGEST:
-                raise FormatError(f"a height of {reach:.3g} m is damage, or the height unit is wrong")
+                raise FormatError(
+                    f"a height of {reach:.3g} m is damage, a wrong unit, or a mark for a void; "
+                    "for text, check `input.height_unit` and `input.no_data`"
+                )
         given = self.settings.pitch
         dx, dy = _pitch(dx, given.x if given else None), _pitch(dy, given.y if given else None)
         return Scan(heights, dx, dy, header, confirmed or self.shape is not None)

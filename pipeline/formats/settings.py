@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from pipeline.settings import Settings
-from pipeline.units import Length, plain_spelling
+from pipeline.units import Length, Number, plain_spelling
 
 LengthUnit = Annotated[
     Literal["pm", "nm", "um", "mm", "cm", "m", "uin"],
@@ -46,5 +46,7 @@ class InputSettings(Settings):
     """The unit of heights that are written without one."""
     lateral_unit: LengthUnit | None = None
     """The unit of x and y where a list of points states none."""
+    no_data: Number | None = None
+    """The number that a text matrix or list has where nothing was measured, such as -9999."""
     shape: Annotated[Shape, BeforeValidator(_named_sides)] | None = None
     """The rows and columns of every scan. Without it, a bare matrix that was cut short looks whole."""

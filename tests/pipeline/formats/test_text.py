@@ -89,6 +89,17 @@ def test_a_header_gives_pitch_and_unit(header):
     assert_is_sample(read((header + MATRIX).encode()))
 
 
+@pytest.mark.parametrize("marker", ["-9999", "2147483640", "1.7014e38"])
+def test_the_recipe_may_name_a_number_that_marks_voids(marker):
+    assert_is_sample(read(MATRIX.replace("nan", marker).encode(), **BARE, no_data=marker))
+    assert_is_sample(read(LIST.replace("nan", marker).encode(), no_data=marker))
+
+
+def test_an_absurd_height_names_the_setting_for_markers():
+    with pytest.raises(FormatError, match=r"input\.no_data"):
+        read(MATRIX.replace("nan", "1.7014e38").encode(), **BARE)
+
+
 def test_only_a_stated_shape_confirms_a_bare_matrix():
     assert not read(MATRIX.encode(), **BARE).shape_confirmed
     assert read(MATRIX.encode(), **BARE, shape=SHAPE).shape_confirmed
