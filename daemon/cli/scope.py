@@ -26,11 +26,11 @@ ToOption = Annotated[
 
 @contextmanager
 def selecting(config: Path, scope: "Scope", out: Path) -> Iterator[tuple["Config", "Selected"]]:
-    from daemon.config.loading import load
+    from daemon.cli.in_force import in_force
     from daemon.reports.selection import Selected
     from daemon.store.database import reading
 
-    settings = load(config)
+    settings = in_force(config)
     with reading(settings.state_dir) as db:
         refuse_overwrite([out], [config, *settings.state_dir.iterdir()])
         yield settings, Selected(db, scope)

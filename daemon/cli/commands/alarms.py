@@ -43,7 +43,7 @@ def alarms(
 ) -> None:
     """List the standing alarms, acknowledge or shelve one, or show the audit trail."""
     from daemon.alarms import actions, queries
-    from daemon.config.loading import load
+    from daemon.cli.in_force import in_force
     from daemon.control import perform
     from daemon.store.database import reading
 
@@ -56,7 +56,7 @@ def alarms(
         raise UsageError("--only goes with --trail")
     if not chosen and (person or cause or period):
         raise UsageError("--by, --cause and --for go with --acknowledge, --shelve or --unshelve")
-    settings = load(config)
+    settings = in_force(config)
     if chosen:
         message = perform(settings, _action(*chosen[0], person, cause, period))
         typer.echo(json.dumps({"message": message}) if as_json else visible(message))

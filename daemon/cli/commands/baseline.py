@@ -51,7 +51,7 @@ def baseline(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Show the baselines of the control charts, mend or approve them, or record a corrective action."""
-    from daemon.config.loading import load
+    from daemon.cli.in_force import in_force
 
     asked = {"Approve": approve, "Exclude": exclude, "Restart": restart, "Correct": corrected}
     chosen = [kind for kind, wanted in asked.items() if wanted]
@@ -60,7 +60,7 @@ def baseline(
     if not chosen and (person or cause):
         raise UsageError("--by and --cause go with --approve, --exclude, --restart or --corrective-action")
     if not chosen:
-        _show(load(config), stream, parameter or [], points=points, as_json=as_json)
+        _show(in_force(config), stream, parameter or [], points=points, as_json=as_json)
         return
     given: dict[str, object] = {
         "stream": stream,
@@ -69,7 +69,7 @@ def baseline(
         "cause": cause,
         "seqs": exclude,
     }
-    message = _change(load(config), chosen[0], given)
+    message = _change(in_force(config), chosen[0], given)
     typer.echo(json.dumps({"message": message}) if as_json else visible(message))
 
 

@@ -19,8 +19,8 @@ def republish(
     ] = None,
 ) -> None:
     """Publish stored results again, for a subscriber that missed them."""
-    from daemon.config.loading import load
+    from daemon.cli.in_force import in_force
     from daemon.control import perform
     from daemon.mqtt.outbox import Republish
 
-    typer.echo(perform(load(config), Republish(first=first, last=last)))
+    typer.echo(perform(in_force(config), Republish(first=first, last=last)))
