@@ -133,7 +133,8 @@ def _quantiles(method: Method, values: Values, sigma: float, freedom: float) -> 
     errors = np.c_[
         np.zeros(3), np.linalg.cholesky(np.cov(influences) / count) @ random.standard_normal((3, _DRAWS))
     ]
-    shapes = _pearson(skewness + errors[2], ndtr(_SCORES))
+    # The skew is significant, so no draw may reverse it: the long tail would become the short one.
+    shapes = _pearson(skewness * np.exp(errors[2] / skewness), ndtr(_SCORES))
     # One stray value can skew the fit so far that its short tail ends inside the data.
     seen = np.quantile((values - values.mean()) / deviation, ndtr(_SCORES[:, 0]))
     if skewness > 0:

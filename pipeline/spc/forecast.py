@@ -5,7 +5,7 @@ from pipeline.spc.plan import Series, lay_out
 from pipeline.spc.rules import TEXTBOOK, ZONE_RULES
 from pipeline.spc.settings import SpcSettings
 
-_LONGEST = 1e6  # parts; a longer wait is as good as never
+_LONGEST = 1e4  # parts; a longer wait is as good as never
 
 
 def false_alarm_rate(spc: SpcSettings) -> float:
@@ -57,5 +57,6 @@ def _setting(series: Series, test: str, size: float) -> str:
         return limits
     parts = samples * series.basis.size
     if not 0 < parts < _LONGEST:
-        return f"{limits}; too wide to find a shift of 1 sigma, so lengthen the baseline"
+        remedy = ", so lengthen the baseline" if series.allowance and not series.basis.given else ""
+        return f"{limits}; too wide to find a shift of 1 sigma{remedy}"
     return f"{limits}; finds a shift of 1 sigma in about {parts:.0f} parts"

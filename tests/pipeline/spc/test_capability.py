@@ -65,3 +65,10 @@ def test_a_drift_lowers_ppk_and_is_remarked():
 def test_no_index_without_a_spread(values, note):
     found = capability(values, Tolerance(max=5), PLAIN)
     assert (found.indices, found.note) == ({}, note)
+
+
+def test_the_interval_of_a_sample_with_a_part_out_of_tolerance_stays_modest():
+    values = [*np.random.default_rng(0).normal(8, 0.2, 26), 9.1, 9.4, 9.5, 9.8, 13.4]
+    found = capability(values, Tolerance(max=12), Basis(parameters=("Sq",)))
+    assert found.method == "pearson" and found.indices["Ppk"].value < 1
+    assert found.indices["Ppk"].upper < 3
