@@ -1,10 +1,10 @@
 """The ISA-18.2 state machine. Each change of state is stored, logged and published in one transaction."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 
-from daemon.alarms.model import Alarm, Condition, State
+from daemon.alarms.model import PRIORITIES, Alarm, Condition, State
 from daemon.alarms.queries import find, standing
 from daemon.errors import UserError
 from daemon.store.database import Transaction
@@ -29,6 +29,8 @@ def occur(tx: Transaction, condition: Condition) -> None:
         )
         _change(tx, alarm, "raised", alarm.message)
         return
+    if PRIORITIES.index(condition.priority) < old.urgency:  # a milder repeat does not undo the worse one
+        condition = replace(condition, priority=old.priority)
     _restate(tx, old, condition, old.count + 1)
 
 

@@ -131,7 +131,7 @@ def _frame(request: Request, station: Station) -> dict[str, Any]:
         "stopped": status.stopped or (None if status.healthy else "surfwatch is stuck; restart it"),
         "revision": f"{status.started_at.timestamp()}/{commits}",
         "alarms": standing,
-        "recipes": station.config().recipes,
+        "standards": [name for name, recipe in station.config().recipes.items() if recipe.check_standard],
         "now": station.clock(),
         "needs_token": needs_token,
         "read_only": needs_token and station.access.token is None,

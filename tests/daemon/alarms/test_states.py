@@ -67,6 +67,7 @@ def plant(tmp_path):
         ("acknowledge shelve unshelve", "acknowledged shelved unacknowledged"),
         ("shelve clear unshelve", "shelved normal"),
         ("acknowledge worsen worsen", "acknowledged unacknowledged"),
+        ("worsen acknowledge occur worsen", "unacknowledged acknowledged"),
     ],
 )
 def test_each_change_of_state_is_published_and_logged_once(plant, events, messages):

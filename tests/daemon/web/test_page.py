@@ -81,6 +81,17 @@ def test_a_pass_is_not_green_out_of_turn_or_after_a_failed_check_standard(rig_wi
     assert not is_green(page)
 
 
+def test_on_a_tablet_an_alarms_history_comes_into_view(rig, page):
+    rig.learn()
+    rig.add(0.013)
+    page.set_viewport_size({"width": 768, "height": 400})
+    page.goto(rig.url + "alarms")
+    expect(page.locator(".alarm").first).to_be_in_viewport()
+    page.get_by_role("link", name="History").first.click()
+    expect(page.locator(".list .tag")).to_have_count(1)
+    expect(page.locator(".list .tag")).to_be_in_viewport()
+
+
 def test_the_warning_covers_the_page_also_when_its_own_script_does_not_run(rig, page):
     rig.add()
     page.route("**/live.js", lambda route: route.abort())
