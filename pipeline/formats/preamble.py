@@ -19,7 +19,11 @@ _FACT = re.compile(
     r'(?P<key>[^=:,;\t(\[]+)(?:[(\[](?P<unit>[^)\]]*)[)\]])?[\s"]*[=:,;\t][\s"=,;]*(?P<value>.+)'
 )
 _QUANTITY = re.compile(rf"(?i)({_NUMBER})[\s\",;]*(.*)")
-_TITLE = re.compile(r"(?i)(x|y|z|height)[\s_/]*+[(\[]?\s*+([^\s)\]]*+)\s*+[)\]]?")
+_TITLE = re.compile(
+    r"(?i)(x|y|z|height)(?:[ _-]?(?:position|pos|coordinate|coord|axis|height|value))?+"
+    r"[\s_/]*+[(\[]?\s*+([^\s)\]]*+)\s*+[)\]]?"
+)
+_CAPTION = re.compile(r"(?i)(?:z|heights?)(?: map| data| values)?(?: in |\W+)(\w+)[)\]]?")
 _LEAST_LABELS = 4
 _LONGEST_LINE = 500  # a longer one is no fact
 
@@ -134,8 +138,14 @@ def _titles(names: list[str]) -> dict[str, tuple[int, float | None]]:
 def _gather(facts: dict[str, str], line: str) -> None:
     if size := re.fullmatch(r"h=(\d+)\W+w=(\d+)", line):
         facts["rows"], facts["columns"] = size.groups()
+    elif (found := _CAPTION.fullmatch(line)) and length_unit(found[1]):
+        _note(facts, "unit", found[1])
     elif found := _FACT.fullmatch(line):
         key = _KEYS.get(" ".join(re.sub("[-_]", " ", found["key"].strip('"').lower()).split()))
-        value = f"{found['value']} {found['unit'] or ''}".strip()
-        if key and facts.setdefault(key, value) != value:
-            raise FormatError(f"its header gives the {key} twice, as '{facts[key]}' and '{value}'; keep one")
+        if key:
+            _note(facts, key, f"{found['value']} {found['unit'] or ''}".strip())
+
+
+def _note(facts: dict[str, str], key: str, value: str) -> None:
+    if facts.setdefault(key, value) != value:
+        raise FormatError(f"its header gives the {key} twice, as '{facts[key]}' and '{value}'; keep one")

@@ -15,6 +15,7 @@ Table = NDArray[np.float64]  # NaN for a word such as `Bad`, infinity for an emp
 
 MAX_HEADER_LINES = 2000
 _FILLED_LINE = re.compile(rb"[^\r\n]+")
+_FRACTION = re.compile(rb"(?m)(?:^|[ ,])-?(?:0|[1-9]\d*),0\d")  # no whole number begins with a zero
 _BLANK_BETWEEN_NUMBERS = re.compile(rb'[\d"] +[-+.\d"]')
 
 
@@ -105,6 +106,10 @@ def read_numbers(text: bytes, start: int, separator: bytes, most: int, request: 
         raise FormatError(
             "its numbers have both points and commas, so 1,234 is ambiguous; save it with one decimal mark "
             "and no thousands separator"
+        )
+    if separator == b"," and not marks and _FRACTION.search(text, start, min(end, start + 100_000)):
+        raise FormatError(
+            "its commas seem to be both separators and decimal marks; save it with semicolons between values"
         )
     return Numbers(text, start, end, values[:filled], counts[:lines])
 

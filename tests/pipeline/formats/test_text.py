@@ -80,6 +80,8 @@ def test_the_way_of_typing_a_table_changes_nothing(how):
     [
         "Pixel size (µm): 0,5\nUnit: nanometres\n",
         "pitch;500;nm\nZ unit;NM\n",
+        "Pitch: 500 nm\nHeights (nm),,,\n",
+        "Pitch: 500 nm\nHeight map in nm\n",
         "# x-length = 8.5 um\n# y-length = 6 um\n# z-unit = nm\n",
         "# Largeur: 0.0085 mm\n# Hauteur: 0.006 mm\n# Unités: nm\n",
         "h=12 w=17\npixel size=5e-007 m\ndata unit=rad\nheight conversion factor (-> m)=1e-009\n",
@@ -133,6 +135,8 @@ def test_row_and_column_labels_are_not_taken_for_heights():
         ("1,2\n3,4\nsecond map\n5,6\n7,8\n", "line 3"),
         ("1,234;2.5\n3;4\n", "ambiguous"),
         ("1,234.5;2\n3;4\n", "line 1"),
+        ("1,25,2,05\n-3,50,4,75\n", "both separators and decimal marks"),
+        ("Z [µm]\n1,2\n3,4\n", "unit is 1 µm, but `input.height_unit` says nm"),
         ("Unit: nm\nUnit: um\n1,2\n3,4\n", "twice"),
         ("1x," + MATRIX.partition(",")[2], "line 1 .* '1x'"),
         ("x,y,z\n0,0,#DIV/0!\n1,0,2\n", "line 2 .* '#DIV/0!'"),
@@ -195,6 +199,7 @@ def test_scattered_points_are_a_cloud_and_no_scan():
     [
         "x,y,z\nµm,[um],(micron)\n",
         "X_um,Y/µm,Height [µm]\n",
+        "X Position (um),Y-axis (um),Z Height (um)\n",
         "# x (um) y (um) z (um)\n",
         "Lateral unit: um\nZ unit: um\n",
     ],
