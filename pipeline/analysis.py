@@ -89,7 +89,7 @@ def _fused(scans: Sequence[Scan], exports: Sequence[Export], recipe: Recipe, max
         return scan
     from pipeline.fusion.group import fuse_group  # slow to import, and most recipes do without it
 
-    return fuse_group(scans, [export.source.file for export in exports], recipe.group)
+    return fuse_group(scans, [export.source.file for export in exports], recipe.group, max_pixels=max_pixels)
 
 
 def _header_fields(header: Header) -> dict[str, str]:

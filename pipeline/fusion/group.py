@@ -7,13 +7,16 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from pipeline.formats.request import MAX_PIXELS
 from pipeline.fusion.repeats import fuse_repeats
 from pipeline.fusion.settings import GroupSettings
 from pipeline.fusion.stitch import stitch
 from pipeline.scan import Scan, ScanError
 
 
-def fuse_group(scans: Sequence[Scan], names: Sequence[str], settings: GroupSettings) -> Scan:
+def fuse_group(
+    scans: Sequence[Scan], names: Sequence[str], settings: GroupSettings, *, max_pixels: int = MAX_PIXELS
+) -> Scan:
     """The same for any order of arrival. Raises ScanError."""
     if len(scans) != settings.size:
         raise ScanError(f"the recipe's group has {settings.size} files, and this part has {len(scans)}")
@@ -21,7 +24,9 @@ def fuse_group(scans: Sequence[Scan], names: Sequence[str], settings: GroupSetti
     if settings.repeats:
         return fuse_repeats(named, settings.repeats).scan
     assert settings.stitch
-    mosaic = stitch([scan for scan, _ in named], [name for _, name in named], settings.stitch)
+    mosaic = stitch(
+        [scan for scan, _ in named], [name for _, name in named], settings.stitch, max_pixels=max_pixels
+    )
     # The ragged margin was never in view, and must not count as voids.
     scan, (rows, columns) = mosaic.scan, mosaic.covered
     x, y = scan.header.origin or (0.0, 0.0)

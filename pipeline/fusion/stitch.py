@@ -48,6 +48,8 @@ def stitch(
     names: Sequence[str],
     settings: StitchSettings,
     track: Track = lambda items, _: items,
+    *,
+    max_pixels: int = MAX_PIXELS,
 ) -> Mosaic:
     """In the first tile's frame."""
     if len(scans) < 2:
@@ -59,7 +61,12 @@ def stitch(
     nominal = np.rint(nominal - nominal[0]) if settings.search else np.round(nominal - nominal[0], 2)
     tiles = [scan.heights for scan in scans]
     neighbours = _neighbours(tiles, nominal, names)
-    _shape_of(tiles, nominal)
+    rows, columns = _shape_of(tiles, nominal)
+    if rows * columns > max_pixels:
+        raise ScanError(
+            f"the mosaic would have {rows} x {columns} pixels, over the limit of {max_pixels:,}; "
+            "check the positions, or raise `worker.max_megapixels`"
+        )
     matches = {}
     for a, b in track(neighbours, "Registering"):
         with naming(names[a], names[b]):
@@ -102,10 +109,6 @@ def _moved(plane: Heights, by: NDArray) -> Heights:
 
 def _shape_of(tiles: Sequence[Heights], positions: NDArray) -> tuple[int, int]:
     rows, columns = (positions + [tile.shape for tile in tiles]).max(axis=0) - positions.min(axis=0)
-    if rows * columns > MAX_PIXELS:
-        raise ScanError(
-            f"the mosaic would have {rows:.0f} x {columns:.0f} pixels, over the limit of {MAX_PIXELS:,}"
-        )
     return int(rows), int(columns)
 
 

@@ -122,7 +122,9 @@ def stitch(
         settings, selection = StitchSettings.model_validate(options), common.select(config, recipe)
         scans = [common.load_scan(path, selection)[0] for path in common.progress(files, "Reading")]
         names = [str(path) for path in files]
-        mosaic = stitching.stitch(scans, names, settings, common.progress)
+        mosaic = stitching.stitch(
+            scans, names, settings, common.progress, max_pixels=selection.worker.max_pixels
+        )
     del scans  # room for the file
     _write(mosaic, out, summary.of_mosaic(mosaic, names))
 

@@ -115,6 +115,12 @@ def test_bad_tiles_are_refused(rng, truth):
             stitched(scans, **settings)
 
 
+def test_a_mosaic_keeps_to_the_pixel_limit_of_its_tiles(rng, truth):
+    tiles = cut(truth, rng, NOISE, (2, 2))[0]
+    with pytest.raises(ScanError, match="max_megapixels"):
+        fuse_group(tiles, "abcd", GroupSettings(stitch=GRID), max_pixels=tiles[0].heights.size)
+
+
 @pytest.mark.parametrize("written", [{"stitch": GRID}, {"repeats": "median", "files": "4"}])
 def test_a_group_does_not_depend_on_the_order_of_arrival(rng, truth, written):
     scans = (
