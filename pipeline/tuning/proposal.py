@@ -1,6 +1,5 @@
-"""A recipe that scans of good parts meet, with what was seen on the way."""
+"""A recipe from scans of good parts, with what was seen on the way."""
 
-import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -76,12 +75,10 @@ def propose(
     written["gates"] = _gates([each.cleaning for each in examined]) | _pitch(scans)
     written["limits"] = {name: {"max": _limit(name, examined)} for name in _LIMITED}
     recipe = Recipe.model_validate(written)
-    width = max(patch_width(recipe.gates.max_patch, scan.dx, scan.dy) for scan in scans)
-    shown = f"{float(f'{width / LENGTH.size:.3g}'):g} µm"
-    warnings = list(_warnings(recipe, examined, shown))
+    warnings = list(_warnings(recipe, examined, scans))
     if recipe.region and "region" not in given:
         warnings.append("The part does not fill the field, so only a region inside it is judged; check it.")
-    return Proposal(written, shown, warnings, examined, diagnostics)
+    return Proposal(written, _across(recipe.gates.max_patch, scans), warnings, examined, diagnostics)
 
 
 @contextmanager
@@ -140,17 +137,15 @@ def _limit(name: str, examined: Sequence[Examined]) -> str:
 
 
 def _gates(figures: Sequence[CleaningFigures]) -> dict[str, object]:
-    """The usual gates, widened only where a good scan comes near them."""
+    """The usual gates, with the shares widened only where a good scan comes near them."""
 
     def share(usual: float, worst: float) -> str:
         return f"{min(100, max(usual / PERCENT.size, _rounded_up(_MARGIN * worst))):g} %"
 
-    patch = max(each.largest_patch for each in figures)
     return {
         "max_voids": share(_USUAL.max_voids, max(each.void_share for each in figures)),
         "max_spikes": share(_USUAL.max_spikes, max(each.spike_share for each in figures)),
-        # This one is a blind spot, so it gets no margin unless it has to move at all.
-        "max_patch": _USUAL.max_patch if patch <= _USUAL.max_patch else math.ceil(_MARGIN * patch),
+        "max_patch": _USUAL.max_patch,  # a blind spot, which only the user may widen
     }
 
 
@@ -162,17 +157,23 @@ def _pitch(scans: Sequence[Scan]) -> dict[str, object]:
     return {"pitch": x} if x == y else {"pitch": x, "pitch_y": y}
 
 
-def _warnings(recipe: Recipe, examined: Sequence[Examined], patch_width: str) -> Iterator[str]:
+def _across(pixels: int, scans: Sequence[Scan]) -> str:
+    width = max(patch_width(pixels, scan.dx, scan.dy) for scan in scans)
+    return f"{float(f'{width / LENGTH.size:.3g}'):g} µm"
+
+
+def _warnings(recipe: Recipe, examined: Sequence[Examined], scans: Sequence[Scan]) -> Iterator[str]:
     gates = recipe.gates
     if len(examined) < 3:
         yield "Fewer than three scans say little about how good parts scatter; tune again with more."
     if gates.pitch is None:
         yield "The scans differ in pitch, so no gate checks the objective; tune a recipe for each."
-    if gates.max_patch > _USUAL.max_patch:
+    if over := [size for each in examined if (size := each.cleaning.largest_patch) > gates.max_patch]:
         yield (
-            f"gates.max_patch was raised from {_USUAL.max_patch} to {gates.max_patch} pixels for these scans"
-            f" to pass, so a pit up to about {patch_width} across can go unseen. If that is too large, lower"
-            " it and get more light back from the part."
+            f"{len(over)} of {len(examined)} scans would be undecided: a repaired or unfilled patch of up to"
+            f" {max(over)} pixels may hide a defect from Sp and Sv. Get more light back from the part, or set"
+            f" a region. If a pit about {_across(max(over), scans)} across does no harm, raise"
+            f" gates.max_patch to {max(over)}."
         )
     for key, what in (("max_voids", "were not measured"), ("max_spikes", "are spikes")):
         if getattr(gates, key) > 1.001 * getattr(_USUAL, key):

@@ -31,8 +31,8 @@ def saved(folder, scans, stem="CU_2027-01-02_"):
     return paths
 
 
-def tuned(tmp_path, files, *options):
-    """The config and its recipe, once each of the files has passed it as the daemon would judge them."""
+def tuned(tmp_path, files, *options, verdict="pass"):
+    """The config and its recipe, once the daemon's judgement of each of the files is `verdict`."""
     code, printed = surfwatch("tune", *files, "--out", tmp_path / "tuned.yaml", *options)
     assert code == 0, printed
     config = load(tmp_path / "tuned.yaml")
@@ -40,7 +40,7 @@ def tuned(tmp_path, files, *options):
     for path in files:
         assert matching(config.recipes, path.name)
         result = judged(path.read_bytes(), recipe)
-        assert result.verdict == "pass", result.reasons
+        assert result.verdict == verdict, result.reasons
     return config, recipe, printed
 
 
@@ -72,11 +72,15 @@ def test_the_line_that_freezes_the_kernel_can_be_used(tmp_path):
     assert judged(file.read_bytes(), recipe).verdict == "pass"
 
 
-def test_gates_widen_for_a_dark_surface_and_say_so(tmp_path):
-    files = saved(tmp_path / "scans", [part(1, "additive", voids=0.22, void_width=4)])
-    _, recipe, printed = tuned(tmp_path, files)
-    assert recipe.gates.max_voids > 0.22 and recipe.gates.max_patch > 16 and recipe.region is None
-    assert "gates.max_patch was raised" in printed and "gates.max_voids was raised" in printed
+def test_a_dark_surface_widens_the_void_gate_and_never_the_blind_spot(tmp_path):
+    (file,) = saved(tmp_path / "scans", [part(1, "additive", voids=0.22, void_width=4)])
+    _, recipe, printed = tuned(tmp_path, [file], verdict="undecided")
+    assert recipe.gates.max_voids > 0.22 and recipe.gates.max_patch == 16 and recipe.region is None
+    assert "1 of 1 scans would be undecided" in printed and "gates.max_voids was raised" in printed
+    patch = judged(file.read_bytes(), recipe).cleaning.largest_patch
+    assert f"raise gates.max_patch to {patch}." in printed
+    raised = recipe.model_copy(update={"gates": recipe.gates.model_copy(update={"max_patch": patch})})
+    assert judged(file.read_bytes(), raised).verdict == "pass"
 
 
 @pytest.mark.parametrize("name", ["zygo_repeat_1.dat", "zygo_st_metropro1.dat", "x3p_st_2.x3p"])
