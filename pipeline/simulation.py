@@ -80,7 +80,7 @@ def surface(finish: str, shape: Shape, rng: Generator, *, of: Heights | None = N
 
 def _around_a_point(shape: Shape, rng: Generator) -> tuple[Heights, Heights]:
     """Row and column offsets from a random point away from the edges."""
-    rows, columns = (np.arange(n) - rng.uniform(0.2, 0.8) * n for n in shape)
+    rows, columns = (np.arange(n, dtype=np.float64) - rng.uniform(0.2, 0.8) * n for n in shape)
     return rows[:, None], columns[None, :]
 
 
