@@ -48,7 +48,7 @@ def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> f
 
 @njit(forceinline=True)
 def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
-    """NaN unless two were measured: a lone step between a void and the edge may be a spike's cliff."""
+    """NaN unless two were measured: a lone value between a void and the edge may be a spike's cliff."""
     missing = np.isnan(a) + np.isnan(b) + np.isnan(c) + np.isnan(d) + np.isnan(e)
     median = _median(a, b, c, d, e, usual)
     return np.float32(np.nan) if missing > 3 else median
@@ -80,7 +80,8 @@ def median_slopes(heights: Array, per_row: float, per_column: float) -> Slopes:
         for axis in range(2):
             m, out, usual = medians[axis], slopes[axis, row], per_column if axis else per_row
             for i in range(columns):
-                out[i] = _median(m[i], m[i + 1], m[i + 2], m[i + 3], m[i + 4], usual)
+                median = _median_step(m[i], m[i + 1], m[i + 2], m[i + 3], m[i + 4], usual)
+                out[i] = np.float32(usual) if np.isnan(median) else median
     return slopes
 
 

@@ -8,14 +8,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array
+from kernels.arrays import Array, readable
+from kernels.cliffs import Slopes
 from kernels.groups import Flags, Groups, Indices
 
-ALIKE = 0.55  # neighbours are of one feature if the lesser residual is over this share of the greater
+ALIKE = 0.4  # neighbours are of one feature if the lesser residual is over this share of the greater
 PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
 SKIRT = 0.07  # the least share of a real feature's height that the optics spread to the pixels beside it
 FAINT = 0.05
 SOLID = 4  # side of the smallest square that is kept; it may lack one pixel
+IN_LINE = 0.05  # of its residual is how far a pixel may miss the line through two others,
+CLOSE = 0.5  # if it is within this share of the nearer one
 
 Index = NDArray[np.int32]
 
@@ -27,10 +30,16 @@ def _index(heights: Array, pixels: Indices) -> Index:
     return index
 
 
+def patches_of(heights: Array, pixels: Indices, residuals: Array) -> Groups:
+    """Touching pixels of alike residuals, as places in `pixels`."""
+    index = _index(heights, pixels)
+    return Groups(*_patches(heights.ravel(), heights.shape[1], index, pixels, residuals, ALIKE))
+
+
 def extended(heights: Array, pixels: Indices, residuals: Array, most: int, longest: int) -> Flags:
     """Flag patches of alike residuals that are solid, longer than `longest`, or of over `most` pixels."""
     width = heights.shape[1]
-    order, starts = _patches(heights.ravel(), width, _index(heights, pixels), pixels, residuals, ALIKE)
+    order, starts = patches_of(heights, pixels, residuals)
     patches = Groups(pixels[order], starts)
     sides = patches.sides(width)
     solid = (sides.min(axis=0) >= SOLID) & (patches.sizes >= sides.prod(axis=0) - 1)
@@ -47,7 +56,34 @@ def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> 
     return _skirted(heights.ravel(), heights.shape[1], _index(heights, pixels), pixels, residuals, noise)
 
 
-@njit(cache=True)
+def in_line(known: Array, slopes: Slopes, pixels: Indices, heights: Array, residuals: Array) -> Flags:
+    """Flag pixels, of these `heights`, that carry on from two `known` ones in a row.
+
+    Kriging expects a smooth surface, so it misses the corner of a sharp pit or step by much of its depth.
+    """
+    flat = readable(known).ravel(), slopes[0].ravel(), slopes[1].ravel()
+    return _in_line(*flat, known.shape[1], pixels, heights, residuals)
+
+
+@njit(cache=True, error_model="numpy")
+def _in_line(
+    known: Array, down: Slopes, across: Slopes, width: int, pixels: Indices, heights: Array, residuals: Array
+) -> Flags:
+    found = np.zeros(len(pixels), np.bool_)
+    for i, pixel in enumerate(pixels):
+        for y in range(-1, 2):
+            for x in range(-1, 2):
+                near, far = known[pixel + y * width + x], known[pixel + 2 * (y * width + x)]
+                step = (heights[i] - near) / residuals[i]
+                # It may go on at the slope of the surroundings, at that of the two pixels, or between them.
+                level = step + (y * down[pixel] + x * across[pixel]) / residuals[i]
+                straight = step - (near - far) / residuals[i]
+                if abs(step) < CLOSE and abs(level) < CLOSE and not np.isnan(straight):
+                    found[i] |= min(level, straight) < IN_LINE and max(level, straight) > -IN_LINE
+    return found
+
+
+@njit(inline="always")
 def _around(pixel: int, width: int) -> tuple[int, ...]:
     above, below = pixel - width, pixel + width
     return above - 1, above, above + 1, pixel - 1, pixel + 1, below - 1, below, below + 1
@@ -156,6 +192,6 @@ def _beyond(heights: Array, index: Index, residuals: Array, pixel: int, height: 
         pixel += ahead * step
 
 
-@njit(cache=True, error_model="numpy")
+@njit(inline="always")
 def _share(index: Index, residuals: Array, pixel: int, height: float) -> float:
     return residuals[index[pixel] - 1] / height if 0 <= pixel < len(index) and index[pixel] else 0.0

@@ -29,6 +29,7 @@ _RAYS = 16
 _HEADINGS = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
 _MOST = 400  # pixels of a rim
 _CHUNKS = 64
+_STRIDE = 103  # a prime above _CHUNKS, so that every chunk has its turn
 _RING = tuple((r, c) for r in range(-2, 3) for c in range(-2, 3) if 0 < r * r + c * c <= 5)
 
 # A Cauchy kernel v / (1 + a x² + b x y + c y²), as (v, a, b, c).
@@ -67,8 +68,10 @@ def _predict(
 ) -> tuple[Array, Array]:
     mean, deviation = np.empty(len(pixels)), np.empty(len(pixels))
     count = len(starts) - 1
-    chunks = min(_CHUNKS, 1 + count // 64)
-    for chunk in prange(chunks):
+    chunks = min(_CHUNKS, 1 + count // 16)
+    for turn in prange(chunks):
+        # A thread takes a run of turns. These are dealt over the scan, since voids gather in one part of it.
+        chunk = np.intp(turn) * _STRIDE % chunks
         some = starts[count * chunk // chunks : count * (chunk + 1) // chunks + 1]
         _predict_some(known, pixels, some, table, per_row, per_column, wanted, filling, mean, deviation)
     return mean, deviation
@@ -92,6 +95,12 @@ def _predict_some(
     places = np.empty((2, _MOST + LONGEST**2), np.intp)  # of the rim, then of the group
     values, weights, cross = np.empty(_MOST), np.empty(_MOST), np.empty(_MOST)
     storage = np.empty((_MOST + 5) * _MOST)
+    # Most groups are one pixel with both rings whole, and these share a factorisation.
+    shared = np.empty((len(_RING) + 5, len(_RING)))
+    for i, step in enumerate(_RING):
+        places[0, i], places[1, i] = step
+        values[i] = 0.0
+    _condition(table, (0.0, 0.0, 0.0, 0.0), places, values, shared)
     for group in range(len(starts) - 1):
         first, size = starts[group], starts[group + 1] - starts[group]
         n, row, column = _gather(known, pixels[first : first + size], taken, group, places)
@@ -108,14 +117,20 @@ def _predict_some(
             values[i] -= level
             spread += values[i] ** 2 / n
 
-        factor, feature = storage[: (n + 5) * n].reshape(n + 5, n), (0.0, 0.0, 0.0, 0.0)
-        offset, precision, variance = _condition(table, feature, places, values, factor)
+        feature = (0.0, 0.0, 0.0, 0.0)
+        if size == 1 and n == len(_RING) and (places[0, n - 1], places[1, n - 1]) == _RING[-1]:
+            factor = shared
+            offset, precision, variance = _recondition(values, factor)
+        else:
+            factor = storage[: (n + 5) * n].reshape(n + 5, n)
+            offset, precision, variance = _condition(table, feature, places, values, factor)
         low, high, at_feature = -np.inf, np.inf, variance > ROUGH
         if at_feature and filling:
             low, high = _bounds(places, values, n, size)
         if at_feature:
             angle = _direction(known, row, column, places, n, per_row, per_column)
             plain = _deviance(factor, precision, variance)
+            factor = storage[: (n + 5) * n].reshape(n + 5, n)
             feature = _likeliest_feature(table, 2 * spread, angle, plain, places, values, factor)
             offset, precision, variance = _condition(table, feature, places, values, factor)
 
@@ -236,6 +251,24 @@ def _condition(
             factor[i + 2, j] = (factor[i + 2, j] - c) * scale
             factor[i + 3, j] = (factor[i + 3, j] - d) * scale
         factor[j, j] = scale
+    return _estimates(factor)
+
+
+@njit(cache=True, fastmath=REORDER, error_model="numpy")
+def _recondition(values: Array, factor: Array) -> tuple[float, float, float]:
+    """`_condition` for other values at the places that `factor` was made for."""
+    n = factor.shape[1]
+    for i in range(n):
+        rest = values[i]
+        for k in range(i):
+            rest -= factor[i, k] * factor[n, k]
+        factor[n, i] = rest * factor[i, i]
+    return _estimates(factor)
+
+
+@njit(inline="always")
+def _estimates(factor: Array) -> tuple[float, float, float]:
+    n = factor.shape[1]
     precision = product = misfit = 0.0
     for i in range(n):
         precision += factor[n + 1, i] ** 2

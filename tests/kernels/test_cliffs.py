@@ -27,7 +27,7 @@ def naive_median(values, usual):
 def naive_slope(heights, axis, row, column):
     steps = np.diff(heights, axis=axis, append=np.nan)[row - 2 : row + 3, column - 2 : column + 3]
     medians = [naive_median(each, TILT[axis]) for each in steps.T if np.isfinite(each).sum() >= 2]
-    return naive_median(medians, TILT[axis])
+    return naive_median(medians if len(medians) >= 2 else [], TILT[axis])
 
 
 def naive_links(heights, slopes, cliff):

@@ -3,7 +3,18 @@ import pytest
 from scipy import ndimage, sparse
 
 from kernels.arrays import readable
-from kernels.real_features import ALIKE, FAINT, PLATEAU, SKIRT, SOLID, extended, skirted
+from kernels.real_features import (
+    ALIKE,
+    CLOSE,
+    FAINT,
+    IN_LINE,
+    PLATEAU,
+    SKIRT,
+    SOLID,
+    extended,
+    in_line,
+    skirted,
+)
 
 SHAPE = (60, 60)
 ROWS, COLUMNS = np.indices(SHAPE) - 30
@@ -59,7 +70,7 @@ def test_extended_patches_match_their_definition(seed):
     heights = bordered(np.where(rng.random(SHAPE) < 0.03, np.nan, 0.0))
     suspect = (rng.random(SHAPE) < 0.15) | ndimage.maximum_filter(rng.random(SHAPE) < 0.004, 4)
     suspect &= ~np.isnan(heights)
-    places, residuals = np.argwhere(suspect), rng.choice([-1, 0.4, *[1, 1.2] * 8], suspect.sum())
+    places, residuals = np.argwhere(suspect), rng.choice([-1, 0.3, *[1, 1.2] * 8], suspect.sum())
     expected = np.zeros(len(places), bool)
     for patch in naive_patches(heights, places, residuals, ALIKE):
         sides = np.ptp(places[patch], axis=0) + 1
@@ -97,3 +108,24 @@ def test_a_spike_on_the_floor_of_a_scratch_has_no_skirt(angle, side):
     scratch = -30 * np.exp(-((ROWS * np.cos(angle) - COLUMNS * np.sin(angle)) ** 2) / 2)
     pixels = np.flatnonzero(spike)
     assert not skirted(bordered(scratch - 14 * spike), pixels, np.full(len(pixels), -14.0), 0.1).any()
+
+
+def test_pixels_in_line_match_their_definition():
+    rng = np.random.default_rng(0)
+    suspect, heights = rng.random(SHAPE) < 0.2, bordered(rng.normal(size=SHAPE))
+    suspect &= ~np.isnan(heights)
+    known, slopes = np.where(suspect, np.nan, heights), rng.normal(0, 0.3, (2, *SHAPE)).astype(np.float32)
+    residuals = rng.normal(0, 2, suspect.sum())
+
+    def carries_on(place, residual, way):
+        height, near, far = heights[*place], known[*(place + way)], known[*(place + 2 * way)]
+        sloped, margin = near - way @ slopes[:, *place], IN_LINE * abs(residual)
+        ends = [sloped, 2 * near - far]
+        close = np.abs(height - np.array([near, sloped])).max() < CLOSE * abs(residual)
+        return close and np.min(ends) - margin < height < np.max(ends) + margin
+
+    ways = np.argwhere(np.ones((3, 3))) - 1
+    pairs = zip(np.argwhere(suspect), residuals, strict=True)
+    expected = [any(carries_on(*pair, way) for way in ways) for pair in pairs]
+    assert 0.2 < np.mean(expected) < 0.8
+    assert in_line(known, slopes, np.flatnonzero(suspect), heights[suspect], residuals).tolist() == expected

@@ -59,6 +59,8 @@ def _trained(scan: Scan, settings: CleaningSettings) -> tuple[Sample, Screen, He
 
 def _too_wide(missing: Mask, voids: Mask) -> Mask:
     """Such a void stays empty as a whole: to fill its margin would be to extend the part beyond its edge."""
+    if not out_of_reach(missing[::5, ::5], DEEPEST // 5 - 1, DEEPEST // 5 - 1).any():  # as on most scans
+        return np.zeros_like(voids)
     middles = out_of_reach(missing, DEEPEST, DEEPEST) & voids
     if not middles.any():
         return middles

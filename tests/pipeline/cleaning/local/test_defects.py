@@ -67,3 +67,38 @@ def test_a_scratch_is_carried_through_a_void():
 def test_a_spike_on_the_floor_of_a_defect_goes(shape, side, height):
     made, left, _ = cleaned_relief("lapped", shape, 40, spike=height * square(side)(np.random.default_rng(0)))
     assert np.abs(deepest(left) / deepest(made) - 1).max() < 0.15
+
+
+def round_sharp(rng):
+    """Of 17 to 30 pixels."""
+    distances = np.hypot(*(each - rng.uniform(-0.5, 0.5) for each in (Y, X)))
+    return 1.0 * (distances <= np.sort(distances, axis=None)[rng.integers(16, 30)])
+
+
+def hidden(made, left, cleaned, share):
+    """How many defects lose depth although no repair in them is large enough to make the part undecided."""
+    labels = ndimage.label(cleaned.voids | cleaned.spikes, np.ones((3, 3)))[0]
+    patches = np.bincount(labels.ravel())[labels] * (labels > 0)
+    return np.sum((deepest(left) < share * deepest(made)) & (deepest(patches * (made > 0)) <= 16))
+
+
+RAGGED = {
+    "sloping pit": lambda rng: round_sharp(rng) * (1 + 0.2 * X),
+    "ragged pit": lambda rng: round_sharp(rng) * rng.uniform(0.5, 1.5, X.shape),
+    "ragged line": lambda rng: line(18)(rng) * rng.uniform(0.6, 1.4, X.shape),
+}
+
+
+@pytest.mark.parametrize("depth", [40, 300])
+@pytest.mark.parametrize("shape", RAGGED)
+@pytest.mark.parametrize("finish", FINISHES)
+def test_a_sharp_defect_with_an_uneven_floor_keeps_its_deepest_pixel(finish, shape, depth):
+    assert hidden(*cleaned_relief(finish, RAGGED[shape], depth), 0.95) == 0
+
+
+@pytest.mark.parametrize("odd", [0.5, -0.4], ids=["shallow pixel", "raised pixel"])
+@pytest.mark.parametrize("finish", ["lapped", "polished", "freeform"])
+def test_a_repaired_pit_counts_for_its_whole_size(finish, odd):
+    seventeen = (np.hypot(X, Y) < 2.3) & ((abs(Y) < 2) | (X == 0))
+    shape = np.where((X == 0) & (Y == 0), odd, 1.0) * seventeen
+    assert hidden(*cleaned_relief(finish, lambda _: shape, 12), 0.9) == 0

@@ -148,6 +148,20 @@ def test_a_spike_between_a_void_and_the_edge_does_not_become_the_slope():
     assert np.argwhere(clean(heights).spikes).tolist() == [[1, 51], [1, 52], [1, 53]]
 
 
+def test_a_cluster_between_a_void_and_the_edge_does_not_become_the_slope():
+    heights = surface("lapped").heights.copy()
+    heights[40:60, -10:-2], heights[40:50, -2], heights[50:52, -2] = np.nan, np.nan, heights[50:52, -2] + 1e-7
+    assert np.argwhere(clean(heights).spikes).tolist() == [[50, SHAPE[1] - 2], [51, SHAPE[1] - 2]]
+
+
+@pytest.mark.parametrize("start", range(100, 105))
+@pytest.mark.parametrize(("side", "filled"), [(40, True), (41, False)])
+def test_the_widest_void_that_is_filled(side, filled, start):
+    heights = surface("lapped").heights.copy()
+    heights[start : start + side, start : start + side] = np.nan
+    assert np.isfinite(clean(heights).heights).all() == filled
+
+
 def test_a_void_is_filled_whole_or_not_at_all():
     narrow, wide = np.hypot(ROWS - 70, COLUMNS - 70) < 18, np.hypot(ROWS - 200, COLUMNS - 200) < 35
     cleaned = clean(np.where(narrow | wide, np.nan, surface("lapped").heights), deviation=True)
