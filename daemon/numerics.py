@@ -13,11 +13,16 @@ from platformdirs import user_cache_path
 from pipeline import __version__
 
 _BLAS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# For the worker processes that start from this one. Left to itself, glibc hands a scan's arrays back to
+# the kernel, and the next scan pays for thousands of page faults.
+_KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20)}
 
 
 def configure(*, threads: int | None = None, cache: Path | None = None) -> None:
     """BLAS gets one thread: its pool fights Numba's, and its sums depend on the number of threads."""
     os.environ.update(dict.fromkeys(_BLAS, "1"))
+    for name, value in _KEEP_FREED.items():
+        os.environ.setdefault(name, value)
     if threads is not None:
         os.environ["NUMBA_NUM_THREADS"] = str(threads)
     cache = cache or _usual_cache()

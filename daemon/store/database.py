@@ -133,6 +133,7 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
         raise UserError(f"nothing is stored in {state_dir} yet; `surfwatch run` makes the store")
     with closing(_connect(state_dir, "ro")) as db:
         _refuse_newer(db, state_dir)
+        db.execute("PRAGMA cache_size = -256")  # kB; each commit of the writer empties it anyway
         yield db
 
 

@@ -4,7 +4,9 @@ import os
 import sqlite3
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from daemon.config.settings import Config
@@ -14,6 +16,8 @@ from daemon.watching.arrivals import Arrivals
 from daemon.watching.rules import Rules
 
 Found = list[tuple[str, Stamp]]
+# A folder's files by name. Windows lists size and time with the names; elsewhere they are asked for later.
+_Files = dict[str, tuple[int, int] | None]
 
 _BATCH = 250
 _RECENT = 32  # names that an instrument may be writing to again and again
@@ -69,16 +73,17 @@ class Listing:
             folders += [name for name in below if not (names_only and name in self._folders)]
             yield from self._compared(folder + "/" * bool(folder), files, names_only)
 
-    def _entries(self, folder: str) -> tuple[list[os.DirEntry[str]], list[str]]:
+    def _entries(self, folder: str) -> tuple[_Files, list[str]]:
         """All at once, since a listing that is held open keeps Windows from renaming the folder."""
-        files, below, path = [], [], self._root / folder
+        files: _Files = {}
+        below, path = [], self._root / folder
         try:
             modified = path.stat().st_mtime_ns
             with os.scandir(path) as entries:
                 for entry in entries:
                     self.answered_at = time.monotonic()
                     if not entry.is_dir(follow_symlinks=False):  # a linked folder could lead in a circle
-                        files.append(entry)
+                        files[entry.name] = _size_and_time(entry.stat) if os.name == "nt" else None
                     elif self._rules.takes_folder(name := Path(folder, entry.name).as_posix()):
                         below.append(name)
         except OSError as error:
@@ -87,23 +92,27 @@ class Listing:
             self._folders.pop(folder, None)
             if not isinstance(error, FileNotFoundError):
                 self.unreadable[folder] = str(error.strerror)
-            return [], []
+            return {}, []
         self._folders[folder] = modified
         self.unreadable.pop(folder, None)
         return files, below
 
-    def _compared(self, prefix: str, files: list[os.DirEntry[str]], names_only: bool) -> Iterator[Found]:
-        for start in range(0, len(files) or 1, _BATCH):
-            batch = {prefix + entry.name: entry for entry in files[start : start + _BATCH]}
+    def _compared(self, prefix: str, files: _Files, names_only: bool) -> Iterator[Found]:
+        rest, root = iter(files), f"{self._root}/"
+        for _ in range(0, len(files) or 1, _BATCH):
+            batch = {prefix + base: base for base in islice(rest, _BATCH)}
             known = ledger.stamps(self._db, list(batch), left_alone=self._leaves_alone)
             found = []
-            for name, entry in batch.items():
+            for name, base in batch.items():
                 self.answered_at = time.monotonic()
-                if name in known and (names_only or _listed_as(entry) == known[name]):
+                if name in known and (
+                    names_only
+                    or (files[base] or _size_and_time(partial(os.stat, root + name))) == known[name]
+                ):
                     continue
                 # Asked afresh and in this order: a file enters the ledger before it leaves the arrivals.
                 waiting = self._arrivals.stamp_of(name)
-                stamp = self._if_new(name, exact=False) if self._rules.takes_file(entry.name) else None
+                stamp = self._if_new(name, exact=False) if self._rules.takes_file(base) else None
                 if stamp and stamp != waiting:
                     found.append((name, stamp))
             yield found
@@ -127,9 +136,9 @@ class Listing:
         return stamp if stamp[:compared] != known.stamp[:compared] else None
 
 
-def _listed_as(entry: os.DirEntry[str]) -> tuple[int, int] | None:
+def _size_and_time(ask: Callable[[], os.stat_result]) -> tuple[int, int] | None:
     try:
-        found = entry.stat()
+        found = ask()
     except OSError:
         return None
     return found.st_size, found.st_mtime_ns
