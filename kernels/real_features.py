@@ -17,8 +17,9 @@ PLATEAU = 0.7  # the pixels of one spike are over this share of its peak
 SKIRT = 0.07  # the least share of a real feature's height that the optics spread to the pixels beside it
 FAINT = 0.05
 SOLID = 4  # side of the smallest square that is kept; it may lack one pixel
+WIDE_VOID = 5  # pixels of the box around a skirt; scattered voids are seldom so many
 IN_LINE = 0.05  # of its residual is how far a pixel may miss the line through two others,
-CLOSE = 0.5  # if it is within this share of the nearer one
+CLOSE = 0.45  # if no step between the three is over this share
 
 Index = NDArray[np.int32]
 
@@ -74,11 +75,11 @@ def _in_line(
         for y in range(-1, 2):
             for x in range(-1, 2):
                 near, far = known[pixel + y * width + x], known[pixel + 2 * (y * width + x)]
-                step = (heights[i] - near) / residuals[i]
+                step, before = (heights[i] - near) / residuals[i], (near - far) / residuals[i]
                 # It may go on at the slope of the surroundings, at that of the two pixels, or between them.
                 level = step + (y * down[pixel] + x * across[pixel]) / residuals[i]
-                straight = step - (near - far) / residuals[i]
-                if abs(step) < CLOSE and abs(level) < CLOSE and not np.isnan(straight):
+                straight = step - before
+                if abs(step) < CLOSE and abs(level) < CLOSE and abs(before) < CLOSE:
                     found[i] |= min(level, straight) < IN_LINE and max(level, straight) > -IN_LINE
     return found
 
@@ -170,14 +171,20 @@ def _has_skirt(
     top, bottom = firsts[0] // width - 2, firsts[1] // width + 2
     left, right = firsts[2] % width - 2, firsts[3] % width + 2
     corners = (top + bottom) * width + left + right
+    voids, in_doubt = 0, False
     for start, end, step in (
         (top * width + left, top * width + right, 1),
         (top * width + right, bottom * width + right, width),
     ):
         for pixel in range(start, end, step):
-            if ((heights[pixel] + heights[corners - pixel]) / 2 - level / sides) / height > 0:
+            one = (heights[pixel] - level / sides) / height
+            other = (heights[corners - pixel] - level / sides) / height
+            if one + other > 0:
                 return False
-    return True
+            voids += np.isnan(one) + np.isnan(other)
+            in_doubt |= np.isnan(one + other) and (one > 0 or other > 0)
+    # Two sides prove little where a wide void may hide the other end of a scratch or step.
+    return not (sides == 2 and in_doubt and voids >= WIDE_VOID)
 
 
 @njit(cache=True)

@@ -11,6 +11,7 @@ from kernels.real_features import (
     PLATEAU,
     SKIRT,
     SOLID,
+    WIDE_VOID,
     extended,
     in_line,
     skirted,
@@ -56,6 +57,10 @@ def naive_has_skirt(heights, shares, peak, noise):
     box = heights[firsts[0][0] - 2 : firsts[1][0] + 3, firsts[2][1] - 2 : firsts[3][1] + 3]
     opposite = (box + box[::-1, ::-1]) / 2
     opposite[1:-1, 1:-1] = np.nan
+    edge = np.pad(np.zeros(np.subtract(box.shape, 2), bool), 1, constant_values=True)
+    unopposed = box[edge & np.isnan(box[::-1, ::-1])]
+    if len(bends) == 2 and len(unopposed) >= WIDE_VOID and (unopposed > level).any():
+        return False
     curved = (bends > SKIRT).sum() >= min(len(bends), 3)
     return (
         curved
@@ -110,18 +115,26 @@ def test_a_spike_on_the_floor_of_a_scratch_has_no_skirt(angle, side):
     assert not skirted(bordered(scratch - 14 * spike), pixels, np.full(len(pixels), -14.0), 0.1).any()
 
 
+@pytest.mark.parametrize("real", [False, True], ids=["spike in a scratch", "pit"])
+def test_a_wide_void_lends_no_skirt_and_takes_none(real):
+    scratch = -30 * np.exp(-((ROWS + COLUMNS) ** 2) / 4) - 20 * ((ROWS == 0) & (COLUMNS == 0))
+    pit = -30 * np.exp(-(ROWS**2 + COLUMNS**2) / 1.2)
+    heights = np.where((ROWS >= 0) & (COLUMNS <= 0) & (ROWS != COLUMNS), np.nan, pit if real else scratch)
+    assert skirted(bordered(heights), np.array([30 * 60 + 30]), np.array([-20.0]), 0.1).tolist() == [real]
+
+
 def test_pixels_in_line_match_their_definition():
     rng = np.random.default_rng(0)
     suspect, heights = rng.random(SHAPE) < 0.2, bordered(rng.normal(size=SHAPE))
     suspect &= ~np.isnan(heights)
     known, slopes = np.where(suspect, np.nan, heights), rng.normal(0, 0.3, (2, *SHAPE)).astype(np.float32)
-    residuals = rng.normal(0, 2, suspect.sum())
+    residuals = rng.normal(0, 4, suspect.sum())
 
     def carries_on(place, residual, way):
         height, near, far = heights[*place], known[*(place + way)], known[*(place + 2 * way)]
         sloped, margin = near - way @ slopes[:, *place], IN_LINE * abs(residual)
         ends = [sloped, 2 * near - far]
-        close = np.abs(height - np.array([near, sloped])).max() < CLOSE * abs(residual)
+        close = np.abs([height - near, height - sloped, near - far]).max() < CLOSE * abs(residual)
         return close and np.min(ends) - margin < height < np.max(ends) + margin
 
     ways = np.argwhere(np.ones((3, 3))) - 1
