@@ -40,6 +40,8 @@ def outliers(stack: Heights, noise: Heights, *, play: int = 1, settled: Mask | N
     centre = (low + high) / 2
     out = (np.abs(values - centre) > fences[:, None]) & (values != low) & (values != high)
     features = out & _in_every_map(stack, pixels, values - centre, play)
+    extents = np.where(features, np.abs(values - centre), 0)
+    features &= 2 * extents > extents.max(axis=0)  # a pit's flank must not fill its bottom
     out = np.where(features.any(axis=0), ~features & ~np.isnan(values), out)
     rejected[:, pixels[0], pixels[1]] = out
     return rejected
@@ -83,20 +85,29 @@ def _in_every_map(stack: Heights, pixels: Pixels, departure: Heights, play: int)
     while play > 1 and (crowding * (2 * play + 1) ** 2) ** (len(stack) - 1) > _CHANCE:
         play -= 1
     own = np.array([each[pixels] for each in excess])
-    found = (own != 0) & (departure * own > own**2 / 2)
+    found = departure * own > 0
     at = np.nonzero(found)
     height, rows, columns = own[at], pixels[0][at[1]], pixels[1][at[1]]
+    # A feature that falls between pixels is spread over them: lower, but of the same volume.
+    volumes = [ndimage.uniform_filter(each, 3, mode="constant") for each in excess]
+    volume = np.array([each[pixels] for each in volumes])[at]
     witnesses, denials = np.zeros((2, len(height)), int)
-    for heights, each in zip(stack, excess, strict=True):
+    for heights, each, spread_out in zip(stack, excess, volumes, strict=True):
         seen = np.zeros(len(height), bool)
         for down, across in np.ndindex(2 * play + 1, 2 * play + 1):
             near = (
                 (rows + down - play).clip(0, len(each) - 1),
                 (columns + across - play).clip(0, each.shape[1] - 1),
             )
-            share = each[near] / height
-            seen |= (share > 0.5) & (share < 2)
+            seen |= _alike(each[near], height)
+            if max(abs(down - play), abs(across - play)) <= 1:
+                seen |= (each[near] * height > 0) & _alike(spread_out[near], volume)
         witnesses += seen
         denials += ~seen & ~np.isnan(heights[rows, columns])
     found[at] = (witnesses > 1) & (denials == 0)
     return found
+
+
+def _alike(a: Heights, b: Heights) -> Mask:
+    """Of one sign, and within a factor of two."""
+    return (2 * a - b) * (2 * b - a) > 0

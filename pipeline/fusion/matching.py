@@ -4,14 +4,14 @@ Maps are compared by their curvature, which piston and tilt do not touch, from t
 coarsest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from kernels.alignment import Lags
-from pipeline.fusion import robust
+from pipeline.fusion import relief, robust
 from pipeline.fusion.offsets import MIN_SHARED, Offset, onto_pixels, overlap, refine
 from pipeline.fusion.settings import Matching
 from pipeline.scan import Heights, ScanError
@@ -22,7 +22,8 @@ from pipeline.units import LENGTH
 # The loose one is for a flat whose only features are a few pits or scratches.
 _LOOSE = 100.0
 _VIEWS = ((1, 6.0), (1, 1.0), (3, 6.0), (3, _LOOSE), (9, 6.0), (27, 6.0))
-_NOISIEST = 25e-9  # metres RMS; featureless scans that differ by more are rough, not noisy
+_NOISIEST = 25e-9  # metres RMS; scans without any relief that differ by more are rough, not noisy
+_WHITE = 1.3  # times the finest detail, up to which a spread is that of white noise
 _SURE = 0.1  # pixels squared of doubt, below which no coarser view is tried
 _MARGIN = 3  # lags beyond the search, to see a peak that lies outside it
 _SIGNIFICANT = 6.0  # standard deviations of a chance correlation
@@ -72,6 +73,11 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
         found.append(Match(offset + corner, doubt + rivals, float(field.r[best])))
         if np.trace(found[-1].doubt) < _SURE:
             break
+    if settings.search and not any(np.trace(each.doubt) < 1 for each in found):
+        # Noise, or a form with little curvature: the heights themselves may still fit down to the noise.
+        by_relief = pair.by_relief(centre, settings.search)
+        if by_relief and pair.residual(by_relief.offset)[1]:
+            found.append(replace(by_relief, offset=by_relief.offset + corner))
     if found:
         surest = min(found, key=lambda each: np.trace(each.doubt))
         if np.abs(surest.offset - nominal).max() > settings.search + 0.5:
@@ -79,24 +85,35 @@ def match(a: Heights, b: Heights, nominal: Offset, settings: Matching) -> Match:
                 f"lie more than {settings.search} pixels from where they should; check the positions, or"
                 " raise `search`"
             )
+        if settings.search and settings.max_residual is None:
+            _require_one_part(*pair.aligned(surest.offset - corner))
         return surest
     residual, white = pair.residual(centre)
-    if white and settings.max_residual is None and residual > _NOISIEST:
+    if white and settings.max_residual is None and residual > _NOISIEST and all(map(_only_grain, (a, b))):
         raise ScanError(
             f"do not show the same place: they share no texture and differ by {show(residual)} RMS. If that"
             " is the instrument's noise, give `max_residual`"
         )
     if white or settings.max_residual is not None:
         return Match(nominal, np.eye(2) * settings.search**2, None)
-    if settings.search:  # a smooth form has too little curvature to correlate, but may fit down to the noise
-        offset, doubt = pair.refined(centre, 3, settings.search)
-        if np.abs(offset - centre).max() <= settings.search and pair.residual(offset)[1]:
-            return Match(offset + corner, doubt, 0.0)
     raise ScanError(
         f"do not show the same place: no shift of up to {settings.search} pixels makes their texture match,"
         f" and they differ by {show(residual)} RMS. Check the files and their order; if they are right,"
         " raise `search`, or give `max_residual` for a surface that is smoother than the noise"
     )
+
+
+def _only_grain(heights: Heights) -> bool:
+    return robust.spread(_levelled(heights)) <= _WHITE * robust.white_noise(heights)
+
+
+def _require_one_part(heights: Heights, difference: Heights) -> None:
+    if relief.holds_texture(difference, heights):
+        raise ScanError(
+            "do not show the same place: their main features match, but they differ by"
+            f" {show(robust.spread(_levelled(difference)))} RMS, in a texture that noise does not explain. If"
+            " they are of one part, and vibration is the cause, give `max_residual`"
+        )
 
 
 def find(a: Heights, b: Heights) -> Offset | None:
@@ -132,6 +149,10 @@ def show(metres: float, digits: int = 3) -> str:
     return LENGTH.show(metres / LENGTH.size, digits)
 
 
+def _vagueness(located: tuple[Offset, NDArray[np.float64]]) -> float:
+    return float(np.trace(located[1]))
+
+
 def _highest(values: Heights) -> tuple[int, int]:
     return divmod(int(values.argmax()), values.shape[1])
 
@@ -141,7 +162,7 @@ def _curvature(heights: Heights, scale: int, bound: float, floor: float) -> Heig
     lag = max(2, scale)
     layers = np.full((2, *heights.shape), np.nan)
     for layer, source in ((layers[0], heights), (layers[1].T, heights.T)):
-        layer[lag:-lag] = source[2 * lag :] - 2 * source[lag:-lag] + source[: -2 * lag]
+        layer[lag:-lag] = relief.second_differences(source, lag)
     measured = ~np.isnan(layers)
     for layer, known in zip(layers, measured, strict=True):
         if known.any():
@@ -162,6 +183,12 @@ def _averaged(maps: Heights, side: int, least: float) -> Heights:
     return total / np.where(share > least, share, np.nan)
 
 
+def _local_means(heights: Heights, side: int, least: float) -> Heights:
+    """None at the edges: on a slope they would be off alike in both maps, and match at no shift."""
+    rim = side // 2
+    return np.pad(_averaged(heights, side, least)[rim:-rim, rim:-rim], rim, constant_values=np.nan)
+
+
 def _bounded(layers: Heights, sigmas: float, floor: float) -> Heights:
     """So that a patch of false heights in one map cannot outweigh the texture."""
     limit = sigmas * max(floor, *map(robust.spread, layers))
@@ -178,15 +205,33 @@ class _Pair:
         tries = [refine(self.a, self.b, start, search)]
         if np.trace(tries[0][1]) > _SURE / 10:
             side = max(3, scale)
-            tries.append(refine(_averaged(self.a, side, 0.8), _averaged(self.b, side, 0.8), start, search))
-        return min(tries, key=lambda each: np.trace(each[1]))
+            tries.append(
+                refine(_local_means(self.a, side, 0.8), _local_means(self.b, side, 0.8), start, search)
+            )
+        return min(tries, key=_vagueness)
+
+    def by_relief(self, centre: NDArray, search: int) -> Match | None:
+        """From local means, which average the noise away. None if they share no relief."""
+        side = int(np.clip(min(*self.a.shape, *self.b.shape) // 5, 3, 9))
+        a, b = (_local_means(each, side, 0.6) / self.floor for each in (self.a, self.b))
+        found = relief.locate(a, b, centre, search + _MARGIN, search / 3, side)
+        if found is None:
+            return None
+        offset, doubt, correlation = found
+        if np.trace(doubt) < 1:
+            offset, doubt = min((offset, doubt), self.refined(offset, side, search), key=_vagueness)
+        return Match(offset, doubt, correlation)
+
+    def aligned(self, offset: NDArray) -> tuple[Heights, Heights]:
+        """The first map in the overlap, and its difference from the second."""
+        in_a, in_b = overlap(self.a.shape, self.b.shape, offset)
+        return self.a[in_a], self.a[in_a] - onto_pixels(self.b, offset)[in_b]
 
     def residual(self, offset: NDArray) -> tuple[float, bool]:
         """The RMS difference about its plane, and whether that is only white noise."""
-        in_a, in_b = overlap(self.a.shape, self.b.shape, offset)
-        difference = self.a[in_a] - onto_pixels(self.b, offset)[in_b]
+        difference = self.aligned(offset)[1]
         residual = robust.spread(_levelled(difference))
-        return residual, residual <= 1.3 * max(robust.white_noise(difference), self.floor)
+        return residual, residual <= _WHITE * max(robust.white_noise(difference), self.floor)
 
     def correlate(self, scale: int, bound: float, rows: NDArray, columns: NDArray) -> "_Field":
         return _Field(self, scale, bound, Lags(self.a.shape, self.b.shape, rows, columns))
@@ -271,4 +316,6 @@ class _Field:
         peak = np.where(labels == labels[tuple(nearest(tied))], self.r, -1)
         cell = nearest(np.argwhere(peak >= peak.max() - noise))
         away = tied - cell
-        return cell - middle, away.T @ away / len(away) * (peaks > 1)
+        # Noise moves a weak, broad peak, and the slopes around it then agree with the wrong place.
+        wander = (self._scale**2 - 1) * (self.r[best] ** -2 - 1) / samples
+        return cell - middle, away.T @ away / len(away) * (peaks > 1) + max(wander, 0) * np.eye(2)

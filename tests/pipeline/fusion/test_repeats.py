@@ -120,7 +120,7 @@ def test_a_featureless_flat_keeps_its_nominal_position(rng):
     assert not found.offset.any()
 
 
-@pytest.mark.parametrize("finish", [name for name in simulation.FINISHES if name != "stepped"])
+@pytest.mark.parametrize("finish", simulation.FINISHES)
 def test_another_place_is_refused(rng, finish):
     with pytest.raises(ScanError, match="scan_1 and scan_2 do not show the same place"):
         fused([simulation.surface(finish, SHAPE, rng) for _ in range(2)])
@@ -157,3 +157,61 @@ def test_real_repeats_of_a_smooth_mirror_fuse(scans):
     ]
     plain_mean = np.mean([each.heights for each in repeats], axis=0)
     assert rms(error_of(fused(repeats).scan.heights, plain_mean)) < 0.2e-9
+
+
+ROWS, COLUMNS = np.indices(SHAPE)
+GRATING = 1e-7 * np.sin(COLUMNS / 3.3)
+SPHERE = 1e-11 * ((ROWS - 50) ** 2 + (COLUMNS - 80) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("finish", "design"), [("stepped", 0), ("lapped", GRATING)], ids=["steps", "grating"]
+)
+def test_two_parts_of_one_design_are_refused(rng, finish, design):
+    first, second = (design + simulation.part(finish, SHAPE, rng) for _ in range(2))
+    scans = [measured(part, rng, NOISE / 2) for part in (first, first, second)]
+    assert fused(scans[:2]).repeats[1].residual / NOISE == pytest.approx(0.5**0.5, rel=0.05)
+    with pytest.raises(ScanError, match="scan_1 and scan_3 do not show the same place: their main features"):
+        fused(scans)
+    assert fused(scans, max_residual="20 nm").repeats[2].residual > 2 * NOISE
+
+
+def test_a_real_mirror_and_its_mirror_image_are_refused(scans):
+    first, second = (
+        read_scan((scans / f"zygo_repeat_{n}.dat").read_bytes(), InputSettings()) for n in (1, 2)
+    )
+    rows, columns = np.nonzero(~np.isnan(first.heights))
+    aperture = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    with pytest.raises(ScanError, match="do not show the same place"):
+        fused(
+            [first.with_heights(z.copy()) for z in (first.heights[aperture], second.heights[aperture][::-1])]
+        )
+
+
+@pytest.mark.parametrize("finish", simulation.FINISHES)
+def test_the_errors_of_resampling_are_not_taken_for_another_part(rng, finish):
+    truth = simulation.part(finish, SHAPE, rng)
+    scans = [measured(z, rng, NOISE / 100) for z in (truth, moved(truth, (1.4, -2.5)))]
+    np.testing.assert_allclose(fused(scans).repeats[1].match.offset, (1.4, -2.5), atol=0.05)
+
+
+@pytest.mark.parametrize("form", [SPHERE, GRATING], ids=["sphere", "grating"])
+def test_a_pit_stays_where_the_form_cannot_show_the_drift(rng, form):
+    scans = [measured(form, rng, NOISE) for _ in range(3)]
+    for i, scan in enumerate(scans):
+        scan.heights[60 + 3 * i, 70] -= 200 * NOISE
+    assert error_of(fused(scans).scan.heights, form)[60, 70] / NOISE == pytest.approx(-200, abs=10)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("centre", [60, 60.5])
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_drift_by_half_a_pixel_does_not_blunt_a_pit(rng, truth, count, centre, width):
+    scans, depths = [], []
+    for down, across in [(0, 0), (1.5, -0.5), (0.45, 2.45), (-1.4, 0.55)][:count]:
+        squared = (ROWS + down - centre) ** 2 + (COLUMNS + across - centre) ** 2
+        pit = 400 * NOISE * 0.5 ** (4 * squared / width**2)
+        scans.append(measured(moved(truth, (down, across)) - pit, rng, NOISE))
+        depths.append(pit.max())
+    depth = -error_of(fused(scans).scan.heights, truth).min()
+    assert 0.85 * np.median(depths) < depth < 1.05 * max(depths)

@@ -148,3 +148,10 @@ def test_a_group_does_not_depend_on_the_order_of_arrival(rng, truth, written):
 def test_a_wrong_group_gets_its_remedy(written, remedy):
     with pytest.raises(ValidationError, match=remedy):
         GroupSettings(**written)
+
+
+@pytest.mark.parametrize(("name", "noise"), [("sur_st_2.sur", 1e-8), ("x3p_csafe_land.x3p", 2e-6)])
+def test_tiles_whose_texture_drowns_in_noise_are_placed_by_their_relief(scans, rng, name, noise):
+    truth = read_scan((scans / name).read_bytes(), InputSettings()).heights
+    tiles, places = cut(truth, rng, noise)
+    assert rms(mosaic_error(stitched(tiles, grid="3x3", overlap="20 %"), truth, places)) < 1.2 * noise
