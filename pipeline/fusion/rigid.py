@@ -6,14 +6,14 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from kernels.alignment import Lags
 from kernels.bsplines import Floats
-from pipeline.fusion import robust
+from pipeline.fusion import relief, robust
 from pipeline.fusion.sources import FEWEST_POINTS, Source, thinned
 from pipeline.scan import ScanError
 
 _RASTER = 320  # cells along the longer side, for the coarse search
 _MATCH = 0.25  # the largest share of the relief's variance that the same place leaves unexplained
+_GENTLE = 0.99  # mean cosine of the slopes
 _NOMINAL = "if the files are in one frame, pass --register fine or --register none"
 
 
@@ -81,27 +81,11 @@ def _coarse(moving: Source, fixed: Source) -> Floats:
     (a, a_low), (b, b_low) = _raster(fixed.points, cell), _raster(moving.points, cell)
     scale = np.nanstd(a) + np.nanstd(b) or 1.0
     a, b = a / scale, b / scale
-    shifts = [np.arange(1 - m, n) for n, m in zip(a.shape, b.shape, strict=True)]
-    lags, in_b = Lags(a.shape, b.shape, *shifts), 0 * b + 1
-    x, y = np.indices(b.shape) / max(b.shape) - 0.5
-    of_a = [lags.spectrum(each) for each in (0 * a + 1, a, a * a)]
-    count = np.rint(lags.sums(of_a[0], lags.spectrum(in_b)))
-    tried = count >= max(FEWEST_POINTS // 2, 0.3 * count.max())
+    shifts = tuple(np.arange(1 - m, n) for n, m in zip(a.shape, b.shape, strict=True))
+    count, misfit, total = relief.compare(a, b, shifts, 0.3)
     require_overlap(np.ones(int(count.max()), bool))
-
-    def mean(power: int, of_b: Floats) -> Floats:
-        return lags.sums(of_a[power], lags.spectrum(in_b * of_b))[tried] / count[tried]
-
-    # Covariances of x, y, b and a over each overlap, from which x and y are then swept out.
-    terms = [(0, x), (0, y), (0, b), (1, in_b)]
-    means = [mean(*term) for term in terms]
-    c = np.empty((4, 4, tried.sum()))
-    for i, j in zip(*np.triu_indices(4), strict=True):
-        c[i, j] = c[j, i] = mean(terms[i][0] + terms[j][0], terms[i][1] * terms[j][1]) - means[i] * means[j]
-    for k in (0, 1):
-        c = c - c[:, k, None] * c[None, k] / (c[k, k] + 1e-12)
-    misfit = np.full(count.shape, np.inf)
-    misfit[tried] = 1 - 2 * c[2, 3] / (np.abs(c[2, 2] + c[3, 3]) + 1e-12)
+    tried = (count >= FEWEST_POINTS // 2) & ~np.isnan(misfit)
+    misfit = np.where(tried, (misfit + 1e-12) / (total + 1e-12), np.inf)
     best = np.unravel_index(misfit.argmin(), misfit.shape)
     if misfit[best] > _MATCH:
         raise ScanError(
@@ -154,9 +138,12 @@ def _without_bias(design: Floats, distance: Floats, xy: Floats, upright: Floats)
     degree = min(5, int(np.sqrt(len(xy) / 2)) - 1)
     if degree < 2:
         return design, distance
+    gentle = upright.mean() > _GENTLE
     powers = [(i, j) for i in range(degree + 1) for j in range(degree + 1 - i)]
-    terms = np.column_stack([xy[:, 0] ** i * xy[:, 1] ** j for i, j in powers if i + j])
-    terms = (terms - terms.mean(axis=0)) * upright[:, None]
+    terms = np.column_stack([xy[:, 0] ** i * xy[:, 1] ** j for i, j in powers if i + j > gentle])
+    # Piston belongs to the pose. So does tilt, unless steep flanks can tell it from the sensor's error.
+    rigid_part = robust.plane_terms(*xy.T)[:, : 3 if gentle else 1]
+    terms = (terms - rigid_part @ np.linalg.lstsq(rigid_part, terms)[0]) * upright[:, None]
     table = np.column_stack([design, distance])
     rest = table - terms @ np.linalg.lstsq(terms, table)[0]
     rigid, bent = (np.var(t[:, 6] - t[:, :6] @ np.linalg.lstsq(t[:, :6], t[:, 6])[0]) for t in (table, rest))

@@ -20,6 +20,7 @@ _MOST_POINTS = 500_000  # of one source, in a least-squares fit
 _KRIGED = 20  # cells along each side, into which many residuals are averaged
 _NODES = 96  # along each side, between which the kriged offset is interpolated
 _FOLDS = 8
+_CLOSE_UP = 0.7  # of the coarser scan's area
 _DISAGREE = 0.5  # the largest share of the relief's variance by which the same place may differ
 
 
@@ -102,10 +103,12 @@ def fuse_sensors(
 
 
 def _more_reliable(dense: Source, sparse: Source) -> Source:
-    """The less noisy if that is stated. Otherwise the finer of two scans, or the sparser, as a probe is."""
+    """The less noisy if that is stated. Else the sparser, as a probe is, unless the other is a close-up."""
     if dense.stated_noise and sparse.stated_noise and dense.stated_noise != sparse.stated_noise:
         return dense if dense.stated_noise < sparse.stated_noise else sparse
-    return dense if dense.scan and sparse.scan else sparse
+    # A probe's points may lie on a grid. Were the denser taken over one field, the probe would go unused.
+    close_up = dense.scan and sparse.scan and dense.area < _CLOSE_UP * sparse.area
+    return dense if close_up else sparse
 
 
 def _compare(placed: Floats, sparse: Source, dense: Source) -> tuple[int, float]:

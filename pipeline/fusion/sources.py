@@ -68,11 +68,11 @@ class Source:
         if len(self.points) < FEWEST_POINTS:
             raise ScanError(f"{name} has {len(self.points)} points, and it takes at least {FEWEST_POINTS}")
         try:
-            area = ConvexHull(thinned(self.points[:, :2], 20_000)).volume
+            self.area = ConvexHull(thinned(self.points[:, :2], 20_000)).volume
         except QhullError as error:
             raise ScanError(f"the points of {name} lie on one line, which is no surface") from error
         if self.scan is None:
-            self.pitch = np.full(2, np.sqrt(area / len(self.points)))
+            self.pitch = np.full(2, np.sqrt(self.area / len(self.points)))
         self.spacing = float(np.sqrt(self.pitch.prod()))
 
     @cached_property

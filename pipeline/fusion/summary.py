@@ -48,4 +48,7 @@ def of_sensors(fused: FusedSensors) -> Iterator[str]:
     yield f"Overlap residual {show(fused.residual)} RMS over {fused.shared} points."
     if fused.chi_squared is not None:
         doubt = ": the spline does not fit, so the uncertainty is too low" if fused.chi_squared > 1.5 else ""
+        for source in (fused.reference, fused.other):
+            guessed = "" if source.stated_noise else " (estimated; --noise states it)"
+            yield f"{source.name}: weighted by a noise of {show(source.noise)}{guessed}"
         yield f"Reduced chi-squared {fused.chi_squared:.3g}{doubt}."

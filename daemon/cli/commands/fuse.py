@@ -195,7 +195,10 @@ def _source(path: Path, selection: "Selection", unit: str | None, noise: float |
     name, limit = selection.name_for(path.name), selection.worker.max_pixels
     settings = selection.recipes[name].input if name else InputSettings()
     if unit:
-        units = InputSettings.model_validate({"lateral_unit": unit, "height_unit": unit})
+        try:
+            units = InputSettings.model_validate({"lateral_unit": unit, "height_unit": unit})
+        except ValidationError as error:
+            raise UsageError(f"--unit: {error.errors()[0]['msg']}") from error
         settings = settings.model_copy(update=units.model_dump(exclude_unset=True))
     try:
         data = read_bounded(path, limit)

@@ -8,6 +8,7 @@ from pipeline import simulation
 from pipeline.formats.reading import read_scan
 from pipeline.formats.settings import InputSettings
 from pipeline.formats.x3p import write_x3p
+from pipeline.scan import Scan
 from tests.pipeline.fusion.cases import cut, error_of, measured, peaks, places_of, rms, two_sensors
 
 
@@ -60,3 +61,19 @@ def test_sensors_fuse_two_clouds(tmp_path):
     assert "probe.txt is the reference" in done.stdout, done.stderr
     scan = read(tmp_path / "part.x3p")
     assert rms(1e3 * scan.heights - peaks(*(1e3 * axis for axis in places_of(scan)))) < 0.06
+
+
+def test_sensors_place_a_scan_in_the_frame_of_a_cloud_that_needs_its_unit(tmp_path):
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[-3:3:81j, -3:3:81j]
+    heights = peaks(x, y) + 0.5 * np.sin(x) * np.cos(0.7 * y) + rng.normal(0, 0.02, x.shape)
+    (scan,), cloud = written(tmp_path, [Scan(1e-6 * heights, 75e-6, 75e-6)]), tmp_path / "cmm.txt"
+    np.savetxt(cloud, two_sensors(0)[0] * [1, 1, 1e-3] + [20, -40, 5])
+    call = "sensors", scan, cloud, "--out", tmp_path / "part.x3p"
+    refused = fuse(*call)
+    assert (refused.returncode, "pass --unit" in refused.stderr) == (1, True)
+    assert "--unit: " in fuse(*call, "--unit", "furlong").stderr
+    assert fuse(*call, "--unit", "mm").returncode == 0
+    result = read(tmp_path / "part.x3p")
+    x, y = (1e3 * axis for axis in places_of(result))
+    assert rms(1e6 * (result.heights - 5e-3) - peaks(x - 20, y + 40)) < 0.07  # the bias is 0.23

@@ -99,3 +99,22 @@ def test_bad_sources_are_refused():
     ]:
         with pytest.raises(ScanError, match=cause):
             fused(*clouds, **options)
+
+
+def test_a_probe_on_a_grid_corrects_a_scan_of_the_same_field():
+    rng = np.random.default_rng(0)
+
+    def scan(side, noise, bias):
+        y, x = np.mgrid[-3 : 3 : side * 1j, -3 : 3 : side * 1j]
+        heights = peaks(x, y) + bias * np.sin(x) * np.cos(0.7 * y) + rng.normal(0, noise, x.shape)
+        return Scan(heights, 6 / (side - 1), 6 / (side - 1), Header(origin=(-3.0, -3.0)))
+
+    result = fused(scan(69, 0.02, 0.5), scan(10, 0.01, 0), registration=Registration.NONE)
+    assert rms(peaks_error(result)) < 0.04  # the bias is 0.23
+
+
+def test_a_sensors_bias_does_not_tilt_a_flat_part():
+    probe, scanner = (cloud * [1e-3, 1e-3, 1e-6] for cloud in two_sensors(0))
+    result = fused(probe, scanner)
+    # The bias itself rises by about 0.1 µm in a millimetre.
+    assert np.abs(np.radians(result.pose.degrees[:2])).max() < 1.5e-4
