@@ -134,4 +134,5 @@ def _lay(sample: Sample, dx: float, dy: float) -> float:
     if len(doubled) == 0:
         return 0.0
     sizes = np.abs(doubled)
-    return float(np.degrees(np.angle(-np.sum(doubled * np.minimum(1, np.quantile(sizes, 0.8) / sizes)))) / 2)
+    steep = np.quantile(sizes, 0.8)
+    return float(np.degrees(np.angle(-np.sum(doubled * (steep / np.maximum(sizes, steep))))) / 2)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import numba
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -93,6 +94,24 @@ def test_tilt_form_and_offset_do_not_matter():
     raw = replace(made, scan=made.scan.with_heights(made.scan.heights + form), truth=made.truth + form)
     level, tilted = (np.abs(assert_repaired(each).heights - each.truth).mean() for each in (made, raw))
     assert tilted == pytest.approx(level, rel=0.05)
+
+
+def test_results_do_not_depend_on_the_threads():
+    scan, threads, results = disturbed(surface("stepped")).scan, numba.get_num_threads(), set()
+    try:
+        for count in (1, numba.config.NUMBA_NUM_THREADS):
+            numba.set_num_threads(count)
+            cleaned = clean_local(scan, DEFAULT, deviation=True)
+            results.add(cleaned.heights.tobytes() + cleaned.deviation.tobytes())
+    finally:
+        numba.set_num_threads(threads)
+    assert len(results) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_flat_area_with_vanishing_heights_overflows_nothing():
+    heights = surface("lapped").heights * np.where(ROWS < 60, 1e-156, 1e3 * (ROWS > 70))
+    assert not clean(heights).spikes[:50].any()
 
 
 def test_oblong_pixels():
