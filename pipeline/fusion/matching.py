@@ -185,8 +185,9 @@ def _averaged(maps: Heights, side: int, least: float) -> Heights:
 
 def _local_means(heights: Heights, side: int, least: float) -> Heights:
     """None at the edges: on a slope they would be off alike in both maps, and match at no shift."""
-    rim = side // 2
-    return np.pad(_averaged(heights, side, least)[rim:-rim, rim:-rim], rim, constant_values=np.nan)
+    means, rim = _averaged(heights, side, least), side // 2
+    means[:rim] = means[-rim:] = means[:, :rim] = means[:, -rim:] = np.nan
+    return means
 
 
 def _bounded(layers: Heights, sigmas: float, floor: float) -> Heights:
@@ -229,9 +230,13 @@ class _Pair:
 
     def residual(self, offset: NDArray) -> tuple[float, bool]:
         """The RMS difference about its plane, and whether that is only white noise."""
-        difference = self.aligned(offset)[1]
-        residual = robust.spread(_levelled(difference))
-        return residual, residual <= _WHITE * max(robust.white_noise(difference), self.floor)
+        difference = _levelled(self.aligned(offset)[1])
+        residual = robust.spread(difference)
+        noise = max(robust.white_noise(difference), self.floor)
+        # Another place's relief may be lower than the noise, but does not average away as that does.
+        means = _local_means(difference, 9, 0.6)
+        faint = robust.spread(means) <= max(2 * noise / 9, relief.REPEATABLE)
+        return residual, residual <= _WHITE * noise and faint
 
     def correlate(self, scale: int, bound: float, rows: NDArray, columns: NDArray) -> "_Field":
         return _Field(self, scale, bound, Lags(self.a.shape, self.b.shape, rows, columns))

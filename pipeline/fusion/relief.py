@@ -12,7 +12,7 @@ _SIGNIFICANT = 6.0  # standard deviations of a chance agreement
 _REJECTED = 2.0  # the deviance up to which the nominal offset stands
 _SHARPNESS = 6.0  # deviance for each standard deviation of the misfit
 # What two scans of one part may differ by, beyond their noise.
-_REPEATABLE = 1e-9  # metres RMS
+REPEATABLE = 1e-9  # metres RMS
 _GAIN = 0.01  # of the heights
 _DISTORTION = 0.05  # pixels
 
@@ -84,7 +84,7 @@ def holds_texture(difference: Heights, heights: Heights) -> bool:
     noise = max(_detail(difference, 3), _detail(difference.T, 3))
     for apart, own in ((difference, heights), (difference.T, heights.T)):
         lag = min(27, len(own) // 4)
-        if lag < 9 or (texture := _detail(apart, lag)) <= max(2 * noise, _REPEATABLE):
+        if lag < 9 or (texture := _detail(apart, lag)) <= max(2 * noise, REPEATABLE):
             continue
         slope = max(_detail(np.diff(own, axis=axis), lag) for axis in (0, 1))
         if texture > max(_GAIN * _detail(own, lag), _DISTORTION * slope):

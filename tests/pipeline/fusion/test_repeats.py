@@ -215,3 +215,9 @@ def test_drift_by_half_a_pixel_does_not_blunt_a_pit(rng, truth, count, centre, w
         depths.append(pit.max())
     depth = -error_of(fused(scans).scan.heights, truth).min()
     assert 0.85 * np.median(depths) < depth < 1.05 * max(depths)
+
+
+def test_another_place_is_refused_though_its_relief_is_under_the_noise(rng):
+    scans = [measured(simulation.part("lapped", SHAPE, rng), rng, 12 * NOISE) for _ in range(2)]
+    with pytest.raises(ScanError, match="do not show the same place"):
+        fused(scans)
