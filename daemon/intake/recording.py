@@ -16,7 +16,7 @@ from daemon.intake.groups import Group
 from daemon.store import results
 from daemon.store.database import Transaction, is_fault
 from daemon.store.record import Retest, StoredResult
-from pipeline.recipe import Recipe, Responses
+from pipeline.recipe import Priority, Recipe, Responses
 from pipeline.result import Result, Verdict
 
 log = logging.getLogger(__name__)
@@ -146,7 +146,8 @@ def _raise_or_clear(
     states.clear(tx, invalid)
     states.clear(tx, alarm_id("invalid"))
     if result.verdict in (Verdict.FAIL, Verdict.UNDECIDED) and not is_standard:
-        priority, action = responses.part.priority or "high", responses.part.action or _HOLD
+        usual: Priority = "high" if result.verdict is Verdict.FAIL else "medium"
+        priority, action = responses.part.priority or usual, responses.part.action or _HOLD
         states.occur(tx, Condition(part, Kind.PART, priority, message, action, result.seq))
     else:
         states.clear(tx, part)

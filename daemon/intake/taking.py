@@ -108,10 +108,10 @@ class Taking:
     def _try_later(self, error: OSError) -> None:
         """A lock means "later". The file stays out of the ledger, so it is tried until it can be read."""
         failures = self._arrival.failures + 1
-        if failures >= _READS:
+        if refusing := failures >= _READS:
             self._refuse(f"cannot read the file: {error.strerror}", final=False)
         wait = max(self._bench.watcher.settle, 0.1) * 2 ** min(failures - 1, 10)
-        self._bench.arrivals.defer(self._arrival, min(wait, _LONGEST_DEFERRAL), failed=True)
+        self._bench.arrivals.defer(self._arrival, min(wait, _LONGEST_DEFERRAL), failed=True, refused=refusing)
 
     def _use(self, stages: Stages) -> None:
         found = self._recognise()

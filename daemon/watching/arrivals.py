@@ -22,12 +22,15 @@ class Arrivals:
 
     def __init__(self) -> None:
         self._current: dict[str, Arrival] = {}
+        self._refused: set[str] = set()  # unreadable; they have their result, and are still tried
         self._settling: list[Arrival] = []
         self._settled: list[tuple[int, str, Arrival]] = []
         self._changed = threading.Condition()
 
     def __len__(self) -> int:
-        return len(self._current)
+        """How many still await a result."""
+        with self._changed:
+            return len(self._current) - len(self._refused)
 
     def stamp_of(self, name: str) -> Stamp | None:
         arrival = self._current.get(name)
@@ -63,23 +66,27 @@ class Arrivals:
         with self._changed:
             return any(arrival.due <= moment for arrival in self._current.values())
 
-    def defer(self, arrival: Arrival, seconds: float, *, failed: bool = False) -> None:
+    def defer(self, arrival: Arrival, seconds: float, *, failed: bool = False, refused: bool = False) -> None:
         with self._changed:
             if self._is_current(arrival):
                 self._add(
                     replace(arrival, due=time.monotonic() + seconds, failures=arrival.failures + failed)
                 )
+                if refused:
+                    self._refused.add(arrival.name)
 
     def done(self, arrival: Arrival) -> None:
         with self._changed:
             if self._is_current(arrival):
                 del self._current[arrival.name]
+                self._refused.discard(arrival.name)
 
     def _is_current(self, arrival: Arrival) -> bool:
         return self._current.get(arrival.name) is arrival
 
     def _add(self, arrival: Arrival) -> None:
         self._current[arrival.name] = arrival
+        self._refused.discard(arrival.name)
         heapq.heappush(self._settling, arrival)
         if self._settling[0] is arrival:
             self._changed.notify_all()

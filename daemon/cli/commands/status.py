@@ -20,10 +20,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
     """Say how the station is doing. Exits 0 if the daemon is ready to judge parts, and 1 if not."""
-    from daemon.config.loading import load
+    from daemon.cli.in_force import in_force
     from daemon.health.summary import summarise
 
-    summary = summarise(load(config))
+    summary = summarise(in_force(config))
     if as_json:
         typer.echo(summary.model_dump_json())
     else:

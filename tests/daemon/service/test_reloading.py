@@ -3,6 +3,7 @@ import json
 import pytest
 
 from daemon.alarms import states
+from tests.in_process import surfwatch
 from tests.stations import COPPER, Station, export
 
 WIDER = COPPER.replace("12 nm", "25 nm")
@@ -39,6 +40,7 @@ def test_a_bad_edit_keeps_the_last_good_recipes_and_names_its_line(station):
     station.configure(COPPER.replace("12 nm", "25"))
     assert f"{station.config}:6: recipes.copper.limits.Sq" in station.raised("station.config").message
     assert station.take("CU_3.dat", export(3, sq=20e-9)).verdict == "fail"
+    assert surfwatch("status", station.config)[0] == 0
     station.config.unlink()
     station.until(lambda: "cannot read the config" in station.alarm("station.config").message)
     station.configure(COPPER)

@@ -80,6 +80,7 @@ def test_a_locked_file_is_invalid_once_and_is_judged_when_it_can_be_read(station
     locked = station.take("CU_locked.dat", export(next(NUMBERS)))
     assert locked.reasons == ("cannot read the file: Permission denied",)
     assert station.take("CU_unlocked.dat", export(next(NUMBERS))).verdict == "pass"
+    station.until(lambda: station.status.backlog == 0)
     with station.expecting() as found:
         lock.unlink()
     assert (found[0].verdict, found[0].supersedes) == ("pass", locked.id)
