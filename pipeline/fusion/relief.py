@@ -70,7 +70,10 @@ def locate(
     deviance = _SHARPNESS * worse + (moves**2).sum(axis=1) / stage**2
     deviance -= deviance.min()
     weights = np.exp(-deviance / 2)
-    move = np.rint(np.average(moves, 0, weights)) * (deviance[len(moves) // 2] > _REJECTED)
+    mean = np.average(moves, 0, weights)
+    # A sphere fits at any offset, and a grating at any along its lines. There the nominal one stands.
+    learnt = np.average((moves - mean) ** 2, 0, weights) < (0.6 * stage) ** 2
+    move = np.rint(mean) * learnt * (deviance[len(moves) // 2] > _REJECTED)
     away = moves - move
     return nominal + move, away.T * weights @ away / weights.sum() + np.eye(2) / 12, float(1 - unshared)
 

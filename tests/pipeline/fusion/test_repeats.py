@@ -221,3 +221,13 @@ def test_another_place_is_refused_though_its_relief_is_under_the_noise(rng):
     scans = [measured(simulation.part("lapped", SHAPE, rng), rng, 12 * NOISE) for _ in range(2)]
     with pytest.raises(ScanError, match="do not show the same place"):
         fused(scans)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_voids_do_not_shift_the_repeats_of_a_sphere(seed):
+    rng, truth = np.random.default_rng(seed), SPHERE.copy()
+    truth[60, 70] -= 100 * NOISE
+    scans = [measured(truth, rng, NOISE) for _ in range(3)]
+    for scan in scans:
+        scan.heights[(rng.random(SHAPE) < 0.03) & (COLUMNS > 72)] = np.nan
+    assert np.nanmax(np.abs(error_of(fused(scans).scan.heights, truth))) < 5 * NOISE
