@@ -9,7 +9,6 @@ import argparse
 import tempfile
 import time
 import urllib.request
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -17,30 +16,30 @@ from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 
+import numpy as np
 import psutil
 
+from benchmarks.speed import ours
+from benchmarks.stores import fill
 from benchmarks.timing import print_table, seconds
 from daemon import numerics
-
-numerics.configure()  # before NumPy is imported, as the command does
-
-import numpy as np  # noqa: E402
-
-from daemon.config.loading import load  # noqa: E402
-from daemon.control import Address  # noqa: E402
-from daemon.mqtt.subscriber import subscription  # noqa: E402
-from daemon.store.database import Store  # noqa: E402
-from pipeline import simulation  # noqa: E402
-from pipeline.analysis import analyze  # noqa: E402
-from pipeline.export import Export  # noqa: E402
-from pipeline.formats.x3p import write_x3p  # noqa: E402
-from tests.brokers import Mosquitto  # noqa: E402
-from tests.stations import Daemon, Station, export  # noqa: E402
-from tests.waiting import until  # noqa: E402
+from daemon.config.loading import load
+from daemon.control import Address
+from daemon.mqtt.subscriber import subscription
+from daemon.worker.process import Worker
+from pipeline import simulation
+from pipeline.formats.x3p import write_x3p
+from tests.brokers import Mosquitto
+from tests.stations import Daemon, Station, export
+from tests.waiting import until
 
 RECIPE = """copper: {match: "CU_*", parameters: [Sa, Sq, Sz], limits: {Sq: {max: 12 nm}},
     spc: {baseline: 25, charts: {Sq: [individuals, ewma]}}}"""
-PAGES = ("", "parts", "parts?q=S0", "charts", "alarms", "api/results", "metrics")
+PAGES = (
+    *("", "parts", "parts?q=S0", "parts/1", "charts", "alarms", "metrics"),
+    *(f"api/{call}" for call in ("status", "results", "results/1", "alarms", "alarms/trail", "streams")),
+    *(f"api/streams/{call}?stream=copper" for call in ("history", "capability", "trail")),
+)
 
 _numbers = count(1)
 
@@ -100,33 +99,10 @@ def scale(empty: Line, full: Line, results: int, files: int, idle: float) -> Non
             line.scan(export(0, side=64))  # the serial that is searched for
             for _ in range(50):  # past the baseline, so that both chart every scan
                 line.scan()
-    _fill(full.station, results)
+    fill(full.station, results)
     compared = _compare((empty, full), idle)
     rows = ((what, f"{few:.3g}", f"{many:.3g}", f"{many / few:.2f}") for what, (few, many) in compared)
     print_table(("", "Empty", f"{results:,} results, {files:,} files", "Ratio"), rows)
-
-
-def _fill(station: Station, results: int) -> None:
-    """Copies of the last real result, each with its own seq, id, serial, name and hash."""
-    with closing(Store(station.state, publishing=False)) as store, store.writing() as tx:
-        tx.db.create_function("uuid", 0, lambda: str(uuid.uuid4()))
-        tx.db.execute("PRAGMA cache_size = -500000")
-        (last,) = tx.db.execute("SELECT max(seq) FROM results").fetchone()
-        values = {"last": last, "end": results}
-        for statement in (
-            """WITH RECURSIVE numbers (n) AS
-                   (SELECT :last + 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :end)
-               INSERT INTO results
-               SELECT n, uuid(), recorded_at + n * 1e-6, recipe, verdict, 'F' || n, lot, site,
-                   NULL, json_set(body, '$.seq', n) FROM numbers, results WHERE seq = :last""",
-            """INSERT INTO sources (seq, name, size, modified, sha256, duplicate)
-               SELECT seq, CAST('CU_gone_' || seq AS BLOB), 1, 1, hex(randomblob(32)), 0
-               FROM results WHERE seq > :last""",
-            "INSERT INTO stream_results SELECT results.seq, stream, fingerprint FROM results, stream_results"
-            " WHERE results.seq > :last AND stream_results.seq = :last",
-            "INSERT INTO ledger SELECT name, 1, 1, 1, sha256, 0 FROM sources WHERE seq > :last",
-        ):
-            tx.db.execute(statement, values)
 
 
 def _compare(lines: Sequence[Line], idle: float) -> Iterator[tuple[str, Sequence[float]]]:
@@ -168,15 +144,11 @@ def _processor_time(parent: psutil.Process) -> float:
 
 
 def latency(line: Line, scans: int) -> None:
-    """Each 1000 x 1000 scan goes through the daemon, and then through `analyze` in this warm process."""
+    """Each 1000 x 1000 scan goes through the daemon, and then through `analyze` in a warm worker."""
     config, reference = load(line.station.config), line.station.folder / "CU_reference.x3p"
 
-    def alone() -> None:
-        exports = [Export.of(reference.name, reference.read_bytes())]
-        analyze(exports, "copper", config.recipes["copper"], max_pixels=config.worker.max_pixels)
-
     pairs = []
-    with Daemon(line.station) as daemon:
+    with Daemon(line.station) as daemon, closing(Worker(config.worker)) as worker:
         daemon.wait_until_ready()
         for seed in range(scans + 1):
             rng = np.random.default_rng(seed)
@@ -184,8 +156,8 @@ def latency(line: Line, scans: int) -> None:
             reference.write_bytes(data)
             through = line.scan(data)
             until(lambda seq=seed + 1: line.station.query("SELECT 1 FROM previews WHERE seq = ?", seq))
-            pairs.append((through, seconds(alone)))
-    through, direct = 1e3 * np.array(pairs[1:]).T  # the first warms this process up
+            pairs.append((through, sum(worker.call(ours, reference, config.recipes["copper"]).values())))
+    through, direct = 1e3 * np.array(pairs[1:]).T  # the first warms the worker up
     rows = (("Settled file to subscriber", through), ("`analyze`", direct), ("Difference", through - direct))
     print_table(
         ("", "Median, ms", "Worst, ms"), ((n, f"{np.median(t):.0f}", f"{t.max():.0f}") for n, t in rows)
@@ -199,6 +171,7 @@ def main() -> None:
     asked = parser.parse_args()
     if unknown := set(asked.parts) - {"soak", "scale", "latency"}:
         parser.error(f"there is no part '{unknown.pop()}'")
+    numerics.configure()  # for the workers, as the command does
     arrived: SimpleQueue[float] = SimpleQueue()
 
     def receive(topic: str, _: dict) -> None:

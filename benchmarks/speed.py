@@ -17,6 +17,7 @@ from scipy import fft
 
 from benchmarks.scans import disturbed
 from benchmarks.timing import best_of, print_table, seconds
+from daemon import numerics
 from daemon.worker.process import Worker
 from daemon.worker.settings import WorkerSettings
 from pipeline.export import Export
@@ -124,6 +125,7 @@ def main() -> None:
     parser.add_argument("--scans", type=int, default=12)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="new scans unless given")
     options = parser.parse_args()
+    numerics.configure()  # for the worker; NumPy is loaded here already, so the peer keeps all its threads
     count, seed = options.scans, options.seed
     print(f"{count} scans of 1000 x 1000, seed {seed}, {psutil.cpu_count()} cores\n")
     with tempfile.TemporaryDirectory() as scratch, closing(Worker(WorkerSettings())) as worker:

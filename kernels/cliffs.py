@@ -12,29 +12,30 @@ from kernels.arrays import Array
 from kernels.groups import Flags, Groups, Indices
 
 Slopes = NDArray[np.float32]
+Real = float | np.float32
 
 _SEEN, _OPEN = 1, 2
 _HIGH = np.float32(np.inf)
 
 
 @njit(forceinline=True)
-def _ordered(a: float, b: float) -> tuple[float, float]:
+def _ordered(a: Real, b: Real) -> tuple[Real, Real]:
     return (a if a < b else b), (b if a < b else a)
 
 
 @njit(forceinline=True)
-def _present(value: float, stand_ins: tuple[float, float]) -> tuple[float, tuple[float, float]]:
+def _present(value: Real, stand_ins: tuple[Real, Real]) -> tuple[Real, tuple[Real, Real]]:
     this, following = stand_ins
     missing = np.isnan(value)
     return this if missing else value, (following if missing else this, -following if missing else following)
 
 
 @njit(forceinline=True)
-def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
+def _median(a: Real, b: Real, c: Real, d: Real, e: Real, usual: float) -> Real:
     """Of those that are not NaN, joined by `usual` if they are even in number. It has no branch."""
     odd = np.isnan(a) ^ np.isnan(b) ^ np.isnan(c) ^ np.isnan(d) ^ np.isnan(e)
     # The other missing values count as high and low in turn.
-    stand_ins = np.float32(usual) if odd else _HIGH, _HIGH if odd else -_HIGH
+    stand_ins: tuple[Real, Real] = np.float32(usual) if odd else _HIGH, _HIGH if odd else -_HIGH
     a, stand_ins = _present(np.float32(a), stand_ins)
     b, stand_ins = _present(np.float32(b), stand_ins)
     c, stand_ins = _present(np.float32(c), stand_ins)
@@ -47,7 +48,7 @@ def _median(a: float, b: float, c: float, d: float, e: float, usual: float) -> f
 
 
 @njit(forceinline=True)
-def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> float:
+def _median_step(a: float, b: float, c: float, d: float, e: float, usual: float) -> Real:
     """NaN unless two were measured: a lone value between a void and the edge may be a spike's cliff."""
     missing = np.isnan(a) + np.isnan(b) + np.isnan(c) + np.isnan(d) + np.isnan(e)
     median = _median(a, b, c, d, e, usual)

@@ -142,7 +142,7 @@ def _row_areas(heights: Array, per_dx: float, per_dy: float) -> Array:
         for k in range(len(gradients)):
             # sqrt(1 + g) - 1 without the cancellation, which lets single precision keep seven digits.
             added = gradients[k] / (one + np.sqrt(one + gradients[k]))
-            total += added if added == added else np.float32(0)
+            total += float(added if added == added else np.float32(0))
             count += added == added
         sums[0, i], sums[1, i] = total, count
     return sums

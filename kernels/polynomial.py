@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit, prange
 from numpy.polynomial.chebyshev import chebvander
+from numpy.typing import ArrayLike
 
 from kernels.arrays import REORDER, Array, readable
 
@@ -30,7 +31,7 @@ def fit_polynomial(heights: Array, degree: int, weights: Array | None = None) ->
     return down[:, : degree + 1] @ coefficients @ across[:, : degree + 1].T
 
 
-def _axis(count: int, measured: Array | None) -> Array:
+def _axis(count: int, measured: ArrayLike | None) -> Array:
     first, last = (0, count - 1) if measured is None else np.flatnonzero(measured)[[0, -1]]
     return (2 * np.arange(count) - first - last) / max(last - first, 1)
 

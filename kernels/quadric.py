@@ -72,7 +72,7 @@ def _arc(parabola: Array, curvature: float) -> Array:
 def _first_fit(points: _Points, cylinder: bool) -> Array:
     """Starts from a paraboloid. A cylinder's axis is near one of its two principal directions."""
     x, y, z = points.x, points.y, points.z
-    starts = [(x * x + y * y, [])]
+    starts: list[tuple[Array, list[float]]] = [(x * x + y * y, [])]
     if cylinder:
         design = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y])
         xx, xy, yy = np.linalg.lstsq(design, z)[0][3:]

@@ -64,8 +64,8 @@ def lay(heights: Array, moments: Moments, dx: float, dy: float) -> float:
     _standardise(readable(heights), moments.mean, moments.rms, field := np.empty(heights.shape, np.float32))
     rows, columns = (fft.next_fast_len(n, real=True) for n in heights.shape)
     (down, across), coarse = _frequencies(field, rows, columns)
-    field *= _hann(field.shape[0])[0][:, None]
-    field *= _hann(field.shape[1])[0]
+    field *= _hann(heights.shape[0])[0][:, None]
+    field *= _hann(heights.shape[1])[0]
     power = _power(fft.rfft2(field, (rows, columns), workers=get_num_threads()))
     side = min(heights.shape[0] * dy, heights.shape[1] * dx)  # from here on, in cycles to the shorter side
     down *= np.float32(side / rows / dy)

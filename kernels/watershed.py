@@ -55,7 +55,7 @@ def _climb(values: Array, width: int) -> tuple[Indices, Flags]:
 
 
 @njit(cache=True)
-def _root(parents: Indices, at: int) -> int:
+def _root(parents: Indices, at: int | np.int64) -> int | np.int64:
     while parents[at] != at:
         parents[at] = parents[parents[at]]
         at = parents[at]

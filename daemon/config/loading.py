@@ -41,7 +41,7 @@ def parse(source: bytes, path: Path) -> Config:
     try:
         return Config.model_validate(written.value, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        faults = {}
+        faults: dict[tree.KeyPath, str] = {}
         for fault in error.errors():
             keys = written.locate(fault["loc"])
             where = ".".join(key for key in keys if isinstance(key, str)) or "config"
