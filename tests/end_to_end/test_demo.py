@@ -20,7 +20,7 @@ def test_the_demo_shows_a_baseline_a_scratched_part_and_a_drift():
         page, lines = re.search(r"http://\S+", demo.stdout.readline())[0], []
         for line in demo.stdout:
             lines.append(line)
-            if "(ewma)" in line:
+            if line.startswith("ALARM") and "ewma" in line:
                 break
         with build_opener(ProxyHandler({})).open(f"{page}api/alarms") as answer:
             alarms = {alarm["id"]: alarm["state"] for alarm in json.load(answer)}
