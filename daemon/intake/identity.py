@@ -2,11 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from daemon.exports import FileVersion
+from daemon.intake import fragments, recording
 from daemon.store import ledger, results
 from daemon.store.database import Transaction
 from pipeline.export import printable
@@ -42,8 +43,8 @@ class Known:
         tx.db.execute("UPDATE sources SET name = ? WHERE id = ?", (os.fsencode(file.name), self.moved))
         if self.left_alone:
             ledger.leave_alone(tx, [(file.name, file.stamp)])
-        for seq in self.supersedes:
-            tx.db.execute("UPDATE results SET superseded_by = ? WHERE seq = ?", (self.seq, seq))
+        if self.seq and self.supersedes:
+            recording.reinstate(tx, self.seq, *self.supersedes)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Probes:
     """The questions that need the share, or the file's bytes."""
 
     still_holds: Callable[[str, int, int], bool]  # a name, a size and a modification time
-    starts_with: Callable[[int, str], bool]  # a length and its SHA-256
+    continues: Callable[[Sequence[fragments.Sample]], bool]
 
 
 def recognise(
@@ -113,12 +114,14 @@ def _unfinished(db: sqlite3.Connection, file: FileVersion, probes: Probes) -> tu
     last = _latest(db, file.name)
     if not last or not last.seq or not last.invalid or last.grouped:
         return ()
-    if last.sha256 == file.sha256 or last.size > file.stamp.size:
+    if last.sha256 == file.sha256:
         return ()
     result = results.by_seq(db, last.seq)
-    # A writer may fill in a preallocated file or go back to its header, so the old bytes need be no prefix.
     unreadable = result is not None and result.scan is None
-    return (last.seq,) if unreadable or (file.sha256 and probes.starts_with(last.size, last.sha256)) else ()
+    if not (file.sha256 and last.sha256):  # locked by its writer, so only the sizes can be compared
+        return (last.seq,) if unreadable and last.size <= file.stamp.size else ()
+    incomplete = unreadable or last.size < file.stamp.size
+    return (last.seq,) if incomplete and probes.continues(fragments.kept(db, last.seq)) else ()
 
 
 def _former_self(db: sqlite3.Connection, file: FileVersion, probes: Probes) -> _Source | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from daemon import standards
-from daemon.alarms import states
+from daemon.alarms import queries, states
 from daemon.alarms.model import Condition, Kind, alarm_id
 from daemon.charts.recording import Charted, chart
 from daemon.config.settings import Config
@@ -51,6 +51,17 @@ def record_group(tx: Transaction, config: Config, result: Result, group: Group) 
         "UPDATE sources SET seq = ? WHERE id = ?", [(stored.seq, each.id) for each in group.members]
     )
     return stored
+
+
+def reinstate(tx: Transaction, seq: int, half_written: int) -> None:
+    """A file that was copied over itself is whole again, so its first result must be the last word."""
+    tx.db.execute("UPDATE results SET superseded_by = ? WHERE seq = ?", (seq, half_written))
+    query = "SELECT verdict, body FROM results WHERE seq = ?"
+    verdict, body = tx.db.execute(query, (seq,)).fetchone()
+    tx.publish("results", body)
+    for alarm in queries.standing(tx.db):
+        if alarm.kind is Kind.INVALID and alarm.seq == half_written and verdict != Verdict.INVALID:
+            states.clear(tx, alarm.id)
 
 
 def retire_alarms(tx: Transaction, gone: Sequence[str]) -> None:
@@ -138,7 +149,8 @@ def _raise_or_clear(
     """Each alarm tells of its recipe's latest scan. A file without a recipe has one of its own."""
     names = [result.recipe] if result.recipe else []
     invalid, part = alarm_id("invalid", *names), alarm_id("part", *names)
-    message = f"{result.file}: {'; '.join(result.reasons)}"
+    why = "; ".join(result.reasons)
+    message = why if why.startswith(result.file) else f"{result.file}: {why}"  # a group's may name its files
     if result.verdict is Verdict.INVALID:
         priority, action = responses.invalid.priority or "medium", responses.invalid.action or _SCAN_AGAIN
         states.occur(tx, Condition(invalid, Kind.INVALID, priority, message, action, result.seq))

@@ -5,13 +5,12 @@ import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 from daemon import archive
 from daemon.config.settings import Config
 from daemon.exports import FileVersion, Stamp
-from daemon.intake import attempts, groups, identity, recording
+from daemon.intake import attempts, fragments, groups, identity, recording
 from daemon.intake.analyst import Analyst
 from daemon.intake.clerk import Clerk, LaterError, Stages
 from daemon.intake.groups import Groups
@@ -24,7 +23,7 @@ from daemon.worker import tasks
 from daemon.worker.process import DeadlineError, DiskError
 from pipeline.export import printable, refused, unmatched
 from pipeline.recipe import Recipe, matching
-from pipeline.result import Result
+from pipeline.result import Result, Verdict
 from pipeline.scan import ScanError
 
 log = logging.getLogger(__name__)
@@ -58,6 +57,7 @@ class Taking:
         self._recipe = config.recipes[self._name] if self._name is not None else None
         self._file = FileVersion(arrival.name, arrival.stamp, "")
         self._new: identity.New | None = None
+        self._samples: list[fragments.Sample] = []
 
     def run(self) -> None:
         try:
@@ -83,6 +83,7 @@ class Taking:
             bench.reading_since = None
         if isinstance(loaded, str):
             self._file = replace(self._file, sha256=loaded)
+            self._samples = bench.analyst.call(tasks.sample)  # now, since judging may cost the process
             return True
         bench.clerk.write(lambda tx: attempts.end(tx, self._subject))
         if isinstance(loaded, Stamp):
@@ -137,7 +138,7 @@ class Taking:
         folder = self._config.watch.path
         probes = identity.Probes(
             lambda name, size, modified: self._ask(tasks.still_holds, folder / name, size, modified),
-            partial(self._bench.analyst.call, tasks.starts_with),
+            lambda samples: self._bench.analyst.call(tasks.continues, samples),
         )
         leaves_alone = self._config.watch.existing == "ignore"
         return identity.recognise(self._db, self._file, probes, leaves_alone=leaves_alone)
@@ -195,9 +196,12 @@ class Taking:
         def record(tx: Transaction) -> StoredResult:
             ledger.withdraw_request(tx, self._file.name)
             duplicate = new.duplicate is not None
-            return recording.record_file(
+            stored = recording.record_file(
                 tx, self._config, result, self._file, new.supersedes, duplicate=duplicate
             )
+            if stored.verdict is Verdict.INVALID:
+                fragments.keep(tx, stored.seq, self._samples)
+            return stored
 
         self._bench.clerk.conclude(self._config, self._finishing(record) if final else record, stages)
         if final:

@@ -5,7 +5,6 @@ judged, and neither a large file nor a dead share can hurt the daemon. The daemo
 name its functions, so the numerical code is imported inside them.
 """
 
-import hashlib
 import os
 import time
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from daemon import numerics
 from daemon.exports import Stamp, read_bounded
+from daemon.intake import fragments
 from daemon.worker.process import DiskError, WorkerKilledError
 from pipeline.export import Export, printable
 from pipeline.recipe import Recipe
@@ -61,8 +61,12 @@ def load(path: Path, name: str, settled: Stamp, max_pixels: int) -> str | Stamp 
     return _held.export.source.sha256
 
 
-def starts_with(size: int, sha256: str) -> bool:
-    return hashlib.sha256(memoryview(_export().data)[:size]).hexdigest() == sha256
+def sample() -> list[fragments.Sample]:
+    return fragments.sample(_export().data)
+
+
+def continues(samples: Sequence[fragments.Sample]) -> bool:
+    return fragments.continues(_export().data, samples)
 
 
 def answers(folder: Path) -> bool:

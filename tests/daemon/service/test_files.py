@@ -69,12 +69,29 @@ def test_a_paused_writer_gives_one_current_result(station):
     assert not station.alarm("invalid.copper")
 
 
-def test_a_preallocated_file_is_taken_again_when_it_is_filled(station):
+@pytest.mark.parametrize(("written", "spare"), [(0, 0), (3000, 0), (0, 500)])
+def test_a_preallocated_file_is_taken_again_when_it_is_filled(station, written, spare):
+    data, name = fresh(), f"CU_blank_{written}_{spare}.dat"
+    blank = station.take(name, data[:written].ljust(len(data) + spare, b"\0"))
+    whole = station.take(name, data)
+    assert (blank.verdict, whole.verdict, whole.supersedes) == ("invalid", "pass", blank.id)
+
+
+def test_a_writer_that_goes_back_to_its_header_gives_one_current_result(station):
     data = fresh()
-    blank = station.take("CU_blank.dat", bytes(len(data)))
-    with station.expecting() as found, (station.inbox / "CU_blank.dat").open("r+b") as file:
-        file.write(data)
-    assert (blank.verdict, found[0].verdict, found[0].supersedes) == ("invalid", "pass", blank.id)
+    cut = station.take("CU_header.dat", b"unfinished" + data[10:4000])
+    assert station.take("CU_header.dat", data).supersedes == cut.id
+
+
+@pytest.mark.parametrize("fault", ["cut", "foreign", "stale"])
+def test_the_next_part_under_a_name_does_not_hide_an_invalid_one(station, fault):
+    data, name = fresh(), f"CU_{fault}_then_good.dat"
+    if fault == "stale":
+        station.take("CU_buffer.dat", data)
+    bad = station.take(name, {"cut": data[:3000], "foreign": b"no export at all", "stale": data}[fault])
+    good = station.take(name, fresh())
+    assert (bad.verdict, good.verdict, good.supersedes) == ("invalid", "pass", None)
+    assert station.current[-2:] == [bad, good]
 
 
 def test_a_reused_name_is_a_new_scan_each_time(station):

@@ -30,6 +30,12 @@ CREATE INDEX sources_by_result ON sources (seq);
 CREATE INDEX sources_by_name ON sources (name);
 CREATE INDEX sources_by_content ON sources (sha256, name);
 
+-- Samples of each invalid file, by which it is known again when the rest has been written.
+CREATE TABLE fragments (
+    seq INTEGER PRIMARY KEY REFERENCES results ON DELETE CASCADE,
+    samples TEXT NOT NULL -- as JSON
+) STRICT;
+
 -- Work that has begun and not ended, so that one file cannot cause a loop of restarts.
 CREATE TABLE attempts (
     subject TEXT PRIMARY KEY,
