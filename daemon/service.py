@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import time
 from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 from pathlib import Path
@@ -38,8 +39,9 @@ _UNWELL = 10  # health checks in a row; after the PC has slept, every thread see
 class Service:
     """Starts once. Use it as a context manager, or call `start` and `stop`."""
 
-    def __init__(self, config_path: Path, *, clock: Clock = utc_now) -> None:
-        """Raises ConfigError."""
+    def __init__(self, config_path: Path, *, clock: Clock = utc_now, launched: int | None = None) -> None:
+        """Files from before `launched` (by time.time_ns) are old at a first start. Raises ConfigError."""
+        self._launched = launched or time.time_ns()
         self._reloader, self._clock = Reloader(config_path), clock
         self._threads, self._pulse, self._arrivals = Threads(), Pulse(), Arrivals()
         self._running = ExitStack()
@@ -139,7 +141,7 @@ class Service:
         try:
             self._reloader.adopt(self.store)
             with self.store.writing() as tx:
-                ledger.note_start(tx)
+                ledger.note_start(tx, self._launched)
         except StoreFaultError as error:
             raise UserError(f"cannot write to {self.store.state_dir} (state_dir): {error}") from None
 

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -67,8 +66,9 @@ def recent_names(db: sqlite3.Connection, count: int) -> set[str]:
     return {os.fsdecode(name) for (name,) in rows}
 
 
-def note_start(tx: Transaction) -> None:
-    tx.db.execute("INSERT OR IGNORE INTO facts VALUES ('first start', ?)", (time.time_ns(),))
+def note_start(tx: Transaction, launched: int) -> None:
+    """`launched` is in nanoseconds, as a file's times are."""
+    tx.db.execute("INSERT OR IGNORE INTO facts VALUES ('first start', ?)", (launched,))
 
 
 def unlisted_since(db: sqlite3.Connection) -> int | None:

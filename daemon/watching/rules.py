@@ -30,7 +30,11 @@ class Rules:
     def __init__(self, config: Config) -> None:
         watch = config.watch
         self._subfolders = watch.subfolders
-        self._files = _any_of((*_HIDDEN, *_UNRELATED, *watch.ignore))
+        self._ignored = _any_of(watch.ignore)
+        self._unlikely = _any_of((*_HIDDEN, *_UNRELATED))
+        # `*.part` asks for such files, while `CU_*` does not ask for the picture beside each export.
+        globs = (glob for recipe in config.recipes.values() for glob in recipe.match)
+        self._asked_for = _any_of(filter(self._unlikely.match, globs))
         self._folders = _any_of((*_HIDDEN, *_SYSTEM_FOLDERS, *watch.ignore))
         self._wanted = _any_of(watch.never_ignore)
         root = Path(os.path.realpath(watch.path))
@@ -42,7 +46,8 @@ class Rules:
 
     def takes_file(self, name: str) -> bool:
         """For a name without folders."""
-        return not self._files.match(name) or bool(self._wanted.match(name))
+        unlikely = self._unlikely.match(name) and not self._asked_for.match(name)
+        return not (unlikely or self._ignored.match(name)) or bool(self._wanted.match(name))
 
     def takes_folder(self, path: str) -> bool:
         """For a folder whose parent is taken, by its path below the watched one."""

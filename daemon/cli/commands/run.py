@@ -1,6 +1,7 @@
 """`surfwatch run`."""
 
 import signal
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +32,8 @@ def run(
     ] = None,
 ) -> None:
     """Watch the folder, judge each export, and publish results and alarms, until stopped."""
+    # An export that lands while Python loads is new. The process is at least as old as this thread's work.
+    launched = time.time_ns() - time.thread_time_ns()
     # A handler that took a lock, as Event.set does, could deadlock the thread that it interrupts.
     received: list[int] = []
     for number in _SIGNALS:
@@ -42,6 +45,6 @@ def run(
     from daemon.service import Service
 
     logs.configure(log_level.upper(), log_file)
-    with Service(config) as service:
+    with Service(config, launched=launched) as service:
         while not received:
             service.wait(0.2)

@@ -47,6 +47,38 @@ def test_the_first_start_leaves_old_files_alone_and_later_ones_take_the_backlog_
         assert {result.file for result in found} == {"CU_old.dat", "2026/CU_tidied.dat"}
 
 
+def test_a_file_that_lands_between_the_launch_and_the_first_listing_is_new(station):
+    old = station.write("CU_old.dat", export(0)).stat()
+    launched = max(old.st_mtime_ns, old.st_ctime_ns) + 1
+    station.until(lambda: station.write("CU_early.dat", export(1)).stat().st_mtime_ns > launched)
+    with station.running(launched=launched):
+        station.until(lambda: station.results and not station.status.backlog)
+    assert [result.file for result in station.results] == ["CU_early.dat"]
+
+
+def test_subscribers_hear_the_first_result_again_after_a_slow_copy_over_itself(station, broker):
+    station.configure(extra=broker.yaml)
+    heard, data = broker.subscribe(), export(1)
+    with station.running():
+        first = station.take("CU_1.dat", data)
+        cut = station.take("CU_1.dat", data[:2000])
+        station.write("CU_1.dat", data)
+        station.until(lambda: len(heard.results) == 3)
+        assert [each["id"] for each in heard.results] == [first.id, cut.id, first.id]
+        assert not station.alarm("invalid.copper")
+
+
+def test_the_alarm_of_a_group_names_each_file_once(station):
+    station.configure(REPEATS % "1 h")
+    with station.running(), station.expecting() as found:
+        for number, serial in enumerate("ABB"):
+            part = simulation.part("lapped", (64, 64), np.random.default_rng(ord(serial)))
+            scan = simulation.surface("lapped", (64, 64), np.random.default_rng(number), of=part)
+            station.write(f"R_{number}.dat", zygo_dat(scan.heights, serial="A"))
+    assert found[0].verdict == "invalid"
+    assert station.alarm("invalid.repeats").message.count("R_0.dat") == 1
+
+
 def test_a_folder_that_is_missing_at_the_first_start_loses_no_file_that_comes_with_it(station):
     station.inbox.rmdir()
     with station.running(ready=False):

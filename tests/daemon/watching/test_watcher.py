@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
@@ -27,7 +28,7 @@ def watching(station):
     config, arrivals, threads = load(station.config), Arrivals(), Threads()
     with closing(Store(station.state, publishing=False)) as store:
         with store.writing() as tx:
-            ledger.note_start(tx)
+            ledger.note_start(tx, time.time_ns())
         running = watcher.Watcher(store, lambda: config, arrivals, threads)
         threads.start("watcher", running.run)
         until(lambda: running.listed_at or threads.failure)
@@ -144,3 +145,19 @@ def test_a_share_is_known_by_its_nearest_mount(tmp_path, monkeypatch):
 def test_which_names_could_be_exports(tmp_path, watch, path, taken):
     station = Station(tmp_path, watch=watch, extra="state_dir: inbox/state")
     assert Rules(load(station.config)).takes_path(path) is taken
+
+
+@pytest.mark.parametrize(
+    ("match", "watch", "name", "taken"),
+    [
+        ("*.log", "", "CU_1.LOG", True),
+        ("~CU_*", "", "~CU_1.dat", True),
+        ("CU_*.part", "", "AL_1.part", False),
+        ("CU_*", "", "CU_1.png", False),
+        ("*", "", ".CU_1.dat", False),
+        ("*.log", "ignore: 'system*'", "system.log", False),
+    ],
+)
+def test_a_recipe_that_spells_out_an_unlikely_name_gets_its_files(tmp_path, match, watch, name, taken):
+    station = Station(tmp_path, f'any: {{match: "{match}"}}', watch=watch)
+    assert Rules(load(station.config)).takes_file(name) is taken
