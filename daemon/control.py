@@ -57,12 +57,12 @@ def perform(config: Config, action: Action) -> str:
         return action.apply(tx, config)
 
 
-def ask(state_dir: Path, path: str, body: str | None = None) -> dict:
+def ask(state_dir: Path, path: str, body: str | None = None, *, patience: float = _PATIENCE) -> dict:
     """GET `/api/<path>` from the running daemon, or POST `body` to it."""
     try:
         address = Address.model_validate_json((state_dir / _ADDRESS_FILE).read_bytes())
         headers = {"Authorization": f"Bearer {address.token}", "Content-Type": "application/json"}
-        with closing(http.client.HTTPConnection(address.host, address.port, timeout=_PATIENCE)) as link:
+        with closing(http.client.HTTPConnection(address.host, address.port, timeout=patience)) as link:
             link.request("GET" if body is None else "POST", f"/api/{path}", body and body.encode(), headers)
             response = link.getresponse()
             answer = json.load(response)

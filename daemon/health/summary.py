@@ -14,6 +14,8 @@ from daemon.store.database import FILE_NAME, reading, utc_now
 from daemon.store.record import StoredResult
 from pipeline.result import Record
 
+_PATIENCE = 10.0  # seconds; a daemon's status waits for nothing, so one that takes longer is frozen
+
 
 class Summary(Record):
     station: str
@@ -28,7 +30,7 @@ def summarise(config: Config) -> Summary:
     if not (config.state_dir / FILE_NAME).exists():
         return Summary(station=config.station, at=utc_now())
     try:
-        daemon = Status.model_validate(control.ask(config.state_dir, "status"))
+        daemon = Status.model_validate(control.ask(config.state_dir, "status", patience=_PATIENCE))
     except UserError:
         daemon = None
     with reading(config.state_dir) as db:

@@ -9,6 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from daemon.health import summary
+from tests.in_process import surfwatch
 from tests.stations import COMMAND, Daemon, Station, export
 from tests.waiting import until
 
@@ -90,6 +92,19 @@ def test_the_worker_of_a_killed_daemon_ends_too(tmp_path):
         worker = psutil.Process(daemon.wait_until_ready()["worker_pid"])
         daemon.stop(signal.SIGKILL)
     until(lambda: not alive(worker))
+
+
+def test_status_gives_up_on_a_frozen_daemon(tmp_path, monkeypatch):
+    monkeypatch.setattr(summary, "_PATIENCE", 0.2)
+    with Daemon(station := Station(tmp_path)) as daemon:
+        until(lambda: daemon.status)
+        (process := psutil.Process(daemon.process.pid)).suspend()
+        try:
+            code, said = surfwatch("status", station.config)
+        finally:
+            process.resume()
+    assert code == 1
+    assert "does not answer" in said
 
 
 def test_a_bad_config_stops_the_start_with_its_line(tmp_path):
