@@ -67,6 +67,7 @@ def cases(scan: Scan) -> Iterator[Case]:
     for key, kind, cutoff in (
         ("s", "lowpass", 2.5),
         ("s", "lowpass", 8),
+        ("l", "highpass", 14),
         ("l", "highpass", 25),
         ("l", "highpass", 80),
     ):

@@ -39,6 +39,11 @@ def temporary_cache() -> Path:
     return Path(cache)
 
 
+def is_cold() -> bool:
+    """Whether the kernels have yet to be compiled."""
+    return not any(_cached(_usual_cache()))
+
+
 def clear_cache() -> None:
     for path in _cached(_usual_cache()):
         with suppress(OSError):

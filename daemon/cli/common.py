@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from daemon import numerics
 from daemon.errors import UsageError, UserError
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ def select(config: Path | None, recipe: str | None) -> "Selection":
     """The recipes that `--config` and `--recipe` ask for."""
     from daemon.config.selection import Selection
 
-    return Selection.of(config, recipe)
+    selection = Selection.of(config, recipe)
+    if sys.stderr.isatty() and numerics.is_cold():
+        print("The first analysis compiles the numerical kernels, which takes about 20 s.", file=sys.stderr)
+    return selection
 
 
 def load_scan(path: Path, selection: "Selection") -> tuple["Scan", "Recipe"]:
