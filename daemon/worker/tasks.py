@@ -5,6 +5,7 @@ judged, and neither a large file nor a dead share can hurt the daemon. The daemo
 name its functions, so the numerical code is imported inside them.
 """
 
+import gc
 import os
 import time
 from collections.abc import Sequence
@@ -145,6 +146,9 @@ def warm_up(recipes: Sequence[Recipe], cache: Path | None) -> None:
 
     for recipe in recipes:
         rehearse(recipe)
+    # Numba leaves so many objects that one full collection would take longer than a scan.
+    gc.collect()
+    gc.freeze()
 
 
 def _restored(source: Source, path: Path, max_pixels: int) -> Export:
