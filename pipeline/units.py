@@ -63,7 +63,8 @@ class Unit:
                 raise ValueError(f"'{written}' has a unit, but this is a plain number; write '{number}'")
             fault = f"has the unit '{spelling}', which does not fit here" if spelling else "has no unit"
             known = ", ".join(filter(None, self.sizes))
-            raise ValueError(f"'{written}' {fault}; write it like '{number} {self.symbol}' (units: {known})")
+            # No unit is proposed: copied without thought, it could make a limit a thousand times too wide.
+            raise ValueError(f"'{written}' {fault}; after the number, write the unit that you mean ({known})")
         return Decimal(number.replace(",", ".")) * Decimal(repr(self.sizes[spelling]))
 
 

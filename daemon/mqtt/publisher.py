@@ -74,7 +74,7 @@ class Publisher:
     def _run(self) -> None:
         pause, after_outage = _RECONNECT[0], True
         with reading(self._store.state_dir) as db:
-            while not self._stopping.is_set():
+            while True:
                 began = time.monotonic()
                 try:
                     with closing(Connection(self._station, self._settings)) as connection:
@@ -83,17 +83,19 @@ class Publisher:
                             for message in outbox.settled_alarms(db):
                                 self._announcements.setdefault(message.topic, message)
                         after_outage = False
-                        self._serve(connection, db)
+                        if self._serve(connection, db):
+                            return
                 except BrokerError as error:
                     after_outage, was, self._outage = True, self._outage, str(error)
                     if was is None:
                         log.warning("%s; messages wait in the store", self.problem)
                     lasted = time.monotonic() - began > 2 * _RECONNECT[1]
                     pause = _RECONNECT[0] if lasted else min(2 * pause, _RECONNECT[1])
-                    self._stopping.wait(pause)
+                    if self._stopping.wait(pause):
+                        return
 
-    def _serve(self, connection: Connection, db: sqlite3.Connection) -> None:
-        """Returns at shutdown, or when a refusal has spent the connection."""
+    def _serve(self, connection: Connection, db: sqlite3.Connection) -> bool:
+        """True once it has said "offline" at shutdown; False when a refusal has spent the connection."""
         greeted = False
         while not connection.spent:
             self._wake.clear()
@@ -111,9 +113,10 @@ class Publisher:
             self._offer(connection, db, refused, again=True)
             if stopping and not connection.spent and (not fresh or time.monotonic() > self._leave_by):
                 connection.send(OFFLINE)  # a clean disconnect sends no will
-                return
+                return True
             if not (fresh or refused or connection.spent):
                 self._wake.wait(_IDLE)
+        return False
 
     def _offer(
         self, connection: Connection, db: sqlite3.Connection, messages: Iterable[Message], *, again: bool

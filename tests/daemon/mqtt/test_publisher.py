@@ -234,3 +234,16 @@ def test_a_broker_without_retained_messages_is_not_taken_for_a_wrong_password(mo
     mosquitto.start("retain_available false")
     publisher = publish(mosquitto)
     assert until(lambda: publisher.problem).endswith("must allow QoS 1 and retained messages")
+
+
+def test_a_stop_that_meets_a_refusal_still_sends_the_rest_and_says_offline(mosquitto, store, publish):
+    acl = mosquitto.folder / "acl"
+    acl.write_text("topic read #\ntopic write surfwatch/+/status\ntopic write surfwatch/+/alarms/#\n")
+    mosquitto.start(f"acl_file {acl}")
+    queue(store, 1)
+    with store.writing() as tx:
+        states.occur(tx, FAILED)
+    publish(mosquitto).stop()
+    heard = mosquitto.subscribe()
+    until(lambda: heard.alarms and heard.states)
+    assert heard.states == ["offline"]
