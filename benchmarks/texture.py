@@ -19,13 +19,18 @@ from pipeline.scan import Scan  # noqa: E402
 from pipeline.simulation import surface  # noqa: E402
 from pipeline.texture.evaluation import evaluate  # noqa: E402
 from pipeline.texture.filters import apply_filters  # noqa: E402
-from pipeline.texture.form import remove_form  # noqa: E402
+from pipeline.texture.form import fit_form  # noqa: E402
 from pipeline.texture.settings import EvaluationSettings, FilterSettings, FormSettings  # noqa: E402
 
 Work = Callable[[], object]
 Case = tuple[str, Work, Work | None, Work | None]
 
 USUAL = ("Sa", "Sq", "Ssk", "Sku", "Sz", "Sdq", "Sdr", "Sal", "Str", "Sk", "Spk", "Vmc")
+
+
+def remove_form(scan: Scan, form: FormSettings) -> Scan:
+    fitted = fit_form(scan, form)
+    return scan.with_heights(np.subtract(scan.heights, fitted, out=fitted))
 
 
 def cases(scan: Scan) -> Iterator[Case]:

@@ -20,8 +20,3 @@ def fit_form(scan: Scan, form: FormSettings) -> Heights:
     if form.robust:
         return reweighted(heights, lambda weights: fit_polynomial(heights, form.degree, weights))
     return fit_polynomial(heights, form.degree)
-
-
-def remove_form(scan: Scan, form: FormSettings) -> Scan:
-    fitted = fit_form(scan, form)
-    return scan.with_heights(np.subtract(scan.heights, fitted, out=fitted))

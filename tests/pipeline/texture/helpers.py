@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from pipeline.scan import Scan
 from pipeline.texture.evaluation import evaluate
+from pipeline.texture.form import fit_form
 from pipeline.texture.settings import EvaluationSettings
 
 
@@ -35,3 +36,7 @@ def holed(heights, seed=0, share=0.03):
 def measure(scan, names, **settings):
     names = names.split() if isinstance(names, str) else names
     return evaluate(scan, names, EvaluationSettings.model_validate(settings))
+
+
+def remove_form(scan, form):
+    return scan.with_heights(scan.heights - fit_form(scan, form))

@@ -11,11 +11,10 @@ import pytest
 from pipeline.scan import Scan
 from pipeline.texture.catalogue import PARAMETERS, lookup
 from pipeline.texture.filters import apply_filters
-from pipeline.texture.form import remove_form
 from pipeline.texture.settings import FilterSettings, FormSettings
 from pipeline.texture.undefined import Undefined
 from pipeline.units import CURVATURE, DENSITY, LENGTH, VOLUME
-from tests.pipeline.texture.helpers import grid, holed, measure, rough, scan_of
+from tests.pipeline.texture.helpers import grid, holed, measure, remove_form, rough, scan_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
