@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import socket
-import threading
 from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from daemon.errors import UserError
@@ -24,7 +24,10 @@ def embedded_broker(port: int) -> Iterator[None]:
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
-    async def start() -> Broker:
+    listening: Future[None] = Future()
+    finished: Future[None] = Future()
+
+    async def serve() -> None:
         broker = Broker(
             {
                 "listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}},
@@ -32,15 +35,16 @@ def embedded_broker(port: int) -> Iterator[None]:
             }
         )
         await broker.start()
-        return broker
+        listening.set_result(None)
+        await asyncio.wrap_future(finished)
+        await broker.shutdown()
 
-    with asyncio.Runner() as runner:
-        broker, loop = runner.run(start()), runner.get_loop()
-        thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
-        thread.start()
+    # Wholly in a thread of its own, since the caller's may be running an event loop already.
+    with ThreadPoolExecutor(1, "broker") as thread:
+        serving = thread.submit(asyncio.run, serve())
         try:
+            for first in wait([listening, serving], return_when=FIRST_COMPLETED).done:
+                first.result()
             yield
         finally:
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            runner.run(broker.shutdown())
+            finished.set_result(None)
