@@ -14,7 +14,7 @@ from pipeline.cleaning.settings import CleaningSettings
 from pipeline.formats.settings import InputSettings
 from pipeline.fusion.settings import GroupSettings
 from pipeline.limits import Limit, read_limits
-from pipeline.settings import Settings
+from pipeline.settings import ONE_OR_MORE, Settings
 from pipeline.spc.settings import SpcSettings
 from pipeline.texture.settings import EvaluationSettings, FilterSettings, FormSettings, RegionSettings
 from pipeline.units import Duration, Length, Pixels, Share
@@ -72,7 +72,7 @@ class CheckStandard(Settings):
 
 
 class Recipe(Settings):
-    match: tuple[str, ...] = ()
+    match: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """One or more globs on the file name, in any letter case."""
     file_name: str | None = None
     """Where the name holds {serial}, {lot}, {site} or {part_number}, as in "CU_{lot}_{serial}"."""
@@ -92,11 +92,10 @@ class Recipe(Settings):
     """Makes this recipe the check of a reference artefact."""
     alarms: Responses = Field(default_factory=Responses)
 
-    @field_validator("match", mode="before", json_schema_input_type=str | list[str])
+    @field_validator("match")
     @classmethod
-    def _one_or_more(cls, written: object) -> object:
-        globs = [written] if isinstance(written, str) else written
-        if isinstance(globs, list) and any("/" in glob or "\\" in glob for glob in globs):
+    def _name_no_folder(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
+        if any("/" in glob or "\\" in glob for glob in globs):
             raise ValueError("`match` is tried on the file's name alone; leave the folder out")
         return globs
 

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 
 class Settings(BaseModel):
@@ -31,6 +31,13 @@ class Settings(BaseModel):
                 remedy = f"did you mean '{close[0]}'?" if close else f"the keys here are {', '.join(known)}"
                 raise error_at(f"unknown key '{key}'; {remedy}", key)
         return written
+
+
+def _listed(written: object) -> object:
+    return [written] if isinstance(written, str) else written
+
+
+ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
 
 
 def error_at(message: str, *path: str | int) -> ValidationError:

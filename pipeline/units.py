@@ -82,6 +82,10 @@ TIME = Unit("s", "seconds", {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d"
 STORAGE = Unit("MB", "bytes", {"kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12})
 
 
+def show_length(metres: float, digits: int = 4) -> str:
+    return LENGTH.show(metres / LENGTH.size, digits)
+
+
 def _written(example: str) -> WithJsonSchema:
     return WithJsonSchema({"type": "string", "examples": [example]})
 

@@ -8,8 +8,7 @@ from pipeline.characteristics import unit_of
 from pipeline.limits import Limit
 from pipeline.recipe import Recipe
 from pipeline.spc import forecast
-from pipeline.texture.lengths import show_length
-from pipeline.units import PERCENT
+from pipeline.units import PERCENT, show_length
 from pipeline.verdict import patch_width
 
 _USUAL_PITCH = 0.429e-6  # a 20x objective

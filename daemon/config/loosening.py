@@ -7,7 +7,7 @@ from functools import partial
 from daemon.durations import show_duration
 from pipeline.characteristics import unit_of
 from pipeline.recipe import Recipe, matching
-from pipeline.units import LENGTH, PERCENT, PIXELS
+from pipeline.units import PERCENT, PIXELS, show_length
 
 
 def loosened(old: Mapping[str, Recipe], new: Mapping[str, Recipe]) -> dict[str, list[str]]:
@@ -48,7 +48,7 @@ def _compare(old: Recipe, new: Recipe) -> Iterator[str]:
         "gates.max_patch", old.gates.max_patch, new.gates.max_patch, 1, partial(PIXELS.show, digits=12)
     )
     if old.gates.pitch and not new.gates.pitch:
-        yield f"gates.pitch of {LENGTH.show(old.gates.pitch / LENGTH.size)} is removed"
+        yield f"gates.pitch of {show_length(old.gates.pitch, 3)} is removed"
     every = [recipe.check_standard.every if recipe.check_standard else None for recipe in (old, new)]
     yield from _moved("check_standard.every", every[0], every[1], 1, show_duration)
 

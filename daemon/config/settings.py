@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,7 +12,7 @@ from daemon.mqtt.settings import MqttSettings
 from daemon.web.settings import HttpSettings
 from daemon.worker.settings import WorkerSettings
 from pipeline.recipe import Recipe
-from pipeline.settings import Settings, error_at
+from pipeline.settings import ONE_OR_MORE, Settings, error_at
 from pipeline.units import Duration, Size
 
 
@@ -24,9 +24,9 @@ class WatchSettings(Settings):
     existing: Literal["ignore", "process"] = "ignore"
     """What to do with the files that were in the folder at the very first start."""
     subfolders: bool = True
-    ignore: tuple[str, ...] = ()
+    ignore: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """Globs on names of files and folders to pass over, besides temporary files, pictures and documents."""
-    never_ignore: tuple[str, ...] = ()
+    never_ignore: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """Globs on names to take even though they look like temporary files, pictures or documents."""
     poll: Duration = Field(default=2.0, ge=0.01, le=600)
     """How often the folder is looked at, whether or not it reports changes."""
@@ -37,11 +37,10 @@ class WatchSettings(Settings):
     silence: Duration | None = Field(default=None, gt=0)
     """With no scan for this long, an alarm is raised."""
 
-    @field_validator("ignore", "never_ignore", mode="before", json_schema_input_type=str | list[str])
+    @field_validator("ignore", "never_ignore")
     @classmethod
-    def _one_or_more(cls, written: object) -> object:
-        globs = [written] if isinstance(written, str) else written
-        if isinstance(globs, list) and any("/" in glob or "\\" in glob for glob in map(str, globs)):
+    def _name_no_folder(cls, globs: tuple[str, ...]) -> tuple[str, ...]:
+        if any("/" in glob or "\\" in glob for glob in globs):
             raise ValueError("each glob is tried on one name, of a file or a folder; leave the slash out")
         return globs
 

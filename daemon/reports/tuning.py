@@ -18,7 +18,7 @@ from pipeline.cleaning.subsample.variogram import Variogram
 from pipeline.tuning.diagnostics import Diagnostics
 from pipeline.tuning.field import written_length
 from pipeline.tuning.proposal import Proposal
-from pipeline.units import LENGTH
+from pipeline.units import LENGTH, show_length
 
 MOST_MAPS = 8  # scans whose pictures are shown; the table has them all
 
@@ -91,7 +91,7 @@ def _kernel_row(candidate: Candidate, chosen: bool) -> dict[str, object]:
         "range": reach(kernel.family, 0.05) * kernel.length,
         "error": candidate.error,
     }
-    return {key: LENGTH.show(metres / LENGTH.size) for key, metres in lengths.items()} | {
+    return {key: show_length(metres, 3) for key, metres in lengths.items()} | {
         "name": kernel.family,
         "nugget": f"{float(f'{100 * kernel.nugget:.2g}'):g} %",
         "misfit": f"{100 * candidate.misfit:.0f} %",

@@ -9,7 +9,7 @@ from pipeline.formats.errors import FormatError, incomplete, not_heights
 from pipeline.formats.settings import InputSettings
 from pipeline.formats.zero_tails import refuse_padding
 from pipeline.scan import Header, Heights, Scan
-from pipeline.units import LENGTH
+from pipeline.units import LENGTH, show_length
 
 MAX_PIXELS = 50_000_000
 _PITCH_TOLERANCE = 0.005  # a pitch rounded to three digits still agrees
@@ -94,7 +94,8 @@ def _unit(stated: float | None, given: str | None, key: str) -> float | None:
         return stated
     if stated is not None and not math.isclose(stated, LENGTH.sizes[given]):
         raise FormatError(
-            f"the file's unit is {_shown(stated)}, but `input.{key}` says {given}; mend or remove that key"
+            f"the file's unit is {show_length(stated)}, but `input.{key}` says {given}; "
+            "mend or remove that key"
         )
     return LENGTH.sizes[given]
 
@@ -111,11 +112,7 @@ def _pitch(stated: float | None, given: float | None) -> float:
         raise incomplete(f"its pixel pitch is {stated:.3g} m")
     if given is not None and not math.isclose(stated, given, rel_tol=_PITCH_TOLERANCE):
         raise FormatError(
-            f"the file's pitch is {_shown(stated)}, but `input.pitch` says {_shown(given)}; "
+            f"the file's pitch is {show_length(stated)}, but `input.pitch` says {show_length(given)}; "
             "check the objective, or mend or remove that key"
         )
     return float(stated)
-
-
-def _shown(metres: float) -> str:
-    return LENGTH.show(metres / LENGTH.size, 4)

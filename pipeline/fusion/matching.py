@@ -15,7 +15,7 @@ from pipeline.fusion import relief, robust
 from pipeline.fusion.offsets import MIN_SHARED, Offset, onto_pixels, overlap, refine
 from pipeline.fusion.settings import Matching
 from pipeline.scan import Heights, ScanError
-from pipeline.units import LENGTH
+from pipeline.units import show_length
 
 # The scale in pixels, and the standard deviations at which curvature is bounded. The tight bound is for
 # steep surfaces, on which spikes are not sharp enough to be taken out.
@@ -146,7 +146,7 @@ def check_residual(residual: float, settings: Matching) -> None:
 
 
 def show(metres: float, digits: int = 3) -> str:
-    return LENGTH.show(metres / LENGTH.size, digits)
+    return show_length(metres, digits)
 
 
 def _vagueness(located: tuple[Offset, NDArray[np.float64]]) -> float:

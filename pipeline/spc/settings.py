@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from pipeline.characteristics import is_positive, unit_of
-from pipeline.settings import Settings, error_at
+from pipeline.settings import ONE_OR_MORE, Settings, error_at
 from pipeline.spc.rules import NAMED
 from pipeline.units import Number
 
@@ -15,10 +15,6 @@ FEWEST_SAMPLES = 5  # points or subgroups that a sigma is ever estimated from
 
 ChartName = Literal["individuals", "moving_range", "xbar_r", "xbar_s", "ewma", "cusum"]
 _BUDGET = re.compile(r"([1-9]\d{0,8}) *(?:in|per|/) *([1-9]\d{0,8})(?: +(?:parts|scans))?")
-
-
-def _listed(written: object) -> object:
-    return [written] if isinstance(written, str) else written
 
 
 def _known_rule(name: str) -> str:
@@ -36,8 +32,7 @@ def _rate(written: object) -> float:
     return int(found[1]) / int(found[2])
 
 
-_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
-Rules = Annotated[tuple[Annotated[str, AfterValidator(_known_rule)], ...], _ONE_OR_MORE]
+Rules = Annotated[tuple[Annotated[str, AfterValidator(_known_rule)], ...], ONE_OR_MORE]
 Rate = Annotated[float, BeforeValidator(_rate), WithJsonSchema({"type": "string", "examples": ["1 in 1000"]})]
 Quantity = Annotated[float, WithJsonSchema({"type": ["string", "number"], "examples": ["8 nm"]})]
 
@@ -146,11 +141,11 @@ class SpcSettings(Settings):
     """Run rules for every individuals and Xbar chart: nelson, western_electric, or single rules."""
     subgroup: int = Field(default=5, ge=2, le=25)
     """Consecutive parts in a subgroup of xbar_r and xbar_s."""
-    log: Annotated[tuple[str, ...], _ONE_OR_MORE] = ()
+    log: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     """Skewed parameters, to be charted by their logarithm."""
     given: dict[str, Given] = Field(default_factory=dict)
     """A known mean and sigma, by parameter, in place of a learned baseline."""
-    per: Annotated[tuple[Literal["site", "part_number", "lot"], ...], _ONE_OR_MORE] = ()
+    per: Annotated[tuple[Literal["site", "part_number", "lot"], ...], ONE_OR_MORE] = ()
     """Keep separate charts and baselines for each value of these part fields."""
     false_alarms: Rate | None = None
     """The budget over all charts, as in "1 in 1000" parts. Limits and run rules follow from it."""

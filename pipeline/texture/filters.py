@@ -5,8 +5,8 @@ import numpy as np
 from kernels.biweight import reweighted
 from kernels.regression import smooth
 from pipeline.scan import Heights, Scan, ScanError
-from pipeline.texture.lengths import show_length
 from pipeline.texture.settings import Edges, FilterSettings, FilterType
+from pipeline.units import show_length
 
 _LEAST_PIXELS = 3  # to a cut-off, as ISO 25178-3 asks of optical instruments
 _SLACK = 1.01  # a calibrated pitch is seldom the round number on the objective

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.scan import Mask, Scan, ScanError
-from pipeline.texture.lengths import show_length
 from pipeline.texture.settings import RegionSettings
+from pipeline.units import show_length
 
 _ROUNDING = 1e-6  # of a pixel: a centre that lies on the outline stays on the same side of it
 

@@ -15,7 +15,7 @@ from scipy import ndimage
 from kernels.covariance import Floats
 from kernels.patches import largest_patch
 from pipeline.scan import Mask, Scan
-from pipeline.units import LENGTH
+from pipeline.units import show_length
 
 # The nesting indices of ISO 25178-3, in metres.
 _CUTOFFS = [step * 10.0**power for power in range(-9, 1) for step in (1, 2, 2.5, 5, 8)]
@@ -27,7 +27,7 @@ _Inscribed = tuple[float, Floats, dict[str, float]]  # area, y and x of the cent
 
 def written_length(metres: float, digits: int = 4) -> str:
     """In ASCII, which every editor saves unharmed."""
-    return LENGTH.show(metres / LENGTH.size, digits).replace("µ", "u")
+    return show_length(metres, digits).replace("µ", "u")
 
 
 def common_prefix(names: Sequence[str]) -> str:

@@ -13,7 +13,7 @@ from kernels.groups import Groups
 from kernels.rim_kriging import LAGS, Prediction
 from pipeline.cleaning.subsample.kernel import Kernel
 from pipeline.scan import Heights
-from pipeline.units import ANGLE, LENGTH, PERCENT
+from pipeline.units import ANGLE, PERCENT, show_length
 
 
 class Term(NamedTuple):
@@ -55,9 +55,7 @@ class Model:
         (whole, first), *others = terms
 
         def lengths(kernel: Kernel) -> dict[str, str]:
-            return {
-                key: LENGTH.show(getattr(kernel, key) / LENGTH.size) for key in ("length", "length_across")
-            }
+            return {key: show_length(getattr(kernel, key), 3) for key in ("length", "length_across")}
 
         def share(variance: float) -> str:
             return PERCENT.show(variance / whole / PERCENT.size)
