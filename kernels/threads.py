@@ -5,7 +5,9 @@ Numba's own `prange` would compile a kernel, and all that it calls, twice more.
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
+from contextvars import ContextVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 from numba import config, get_num_threads
 
@@ -15,22 +17,46 @@ _TURNS = 4  # for each thread, since the work gathers in one part of a scan
 _PIXELS = 100_000  # are worth a turn, even for the lightest work
 # The calling thread works too. The others start when they are first needed, and then stay.
 _POOL = ThreadPoolExecutor(max(config.NUMBA_NUM_THREADS - 1, 1), "kernel")  # type: ignore[attr-defined]
+_Parts = SimpleQueue["Meanwhile[Any] | None"]
+_WITHIN = ContextVar[tuple[_Parts, ...]]("of each work that this thread is in the middle of", default=())
 
 
 class Meanwhile(Generic[Found]):
     """Work that another thread does while this one goes on."""
 
     def __init__(self, work: Callable[[], Found]) -> None:
-        self._work = work
-        self._future = _POOL.submit(work) if get_num_threads() > 1 else None
+        self._untaken, self._outcome = [(work, _WITHIN.get())], Future[Found]()
+        self._parts = _Parts()  # the works that this one starts, and None when it ends
+        if get_num_threads() > 1:
+            for parts in _WITHIN.get():
+                parts.put(self)
+            _POOL.submit(self._take)
 
     def result(self) -> Found:
-        """Work that has not begun is done here, so that no thread waits for a queue."""
-        if self._future is None or self._future.cancel():
-            done = Future[Found]()
-            done.set_result(self._work())
-            self._future = done
-        return self._future.result()
+        """Work that has not begun is done here. If it has, this thread helps with its parts.
+
+        It helps with nothing else, as other work could wait for what this thread has left half done
+        (leapfrogging, Wagner and Calder 1993).
+        """
+        self._take()
+        while part := self._parts.get():
+            part._take()
+        self._parts.put(None)  # for the next thread that asks
+        return self._outcome.result()
+
+    def _take(self) -> None:
+        try:
+            work, within = self._untaken.pop()  # only one thread can
+        except IndexError:
+            return
+        before = _WITHIN.set((*within, self._parts))
+        try:
+            self._outcome.set_result(work())
+        except BaseException as error:
+            self._outcome.set_exception(error)
+        finally:
+            _WITHIN.reset(before)
+            self._parts.put(None)
 
 
 def in_parallel(kernel: Callable[..., None], count: int, fewest: int, *arguments: object) -> None:

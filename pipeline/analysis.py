@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -65,8 +66,8 @@ def analyze(
         repairs = verdict.seek_repairs(field.subjects, recipe.gates)
         defects = field.filter_and_find_defects()
         finished("filter")
-        values = field.values()
-        findings = verdict.judge(field.subjects, values, repairs)
+        judging = Meanwhile(partial(verdict.judge, field.subjects, field.values(limited=True), repairs))
+        values, findings = field.values(), judging.result()
         finished("parameters")
     except ScanError as error:
         learned |= verdict.conclusion([error.finding], Verdict.INVALID)

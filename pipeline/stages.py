@@ -146,12 +146,12 @@ class Field:
         filtering.result()
         return defects
 
-    def values(self) -> dict[str, Value]:
-        """All that the measurements ask for, by key. Raises ScanError."""
+    def values(self, *, limited: bool = False) -> dict[str, Value]:
+        """All that the measurements ask for, or only those with a limit, by key. Raises ScanError."""
         values = {}
         for measurement, subject in self.subjects.items():
             with within(measurement.name):
-                found = measure(subject, measurement.wanted)
+                found = measure(subject, measurement.limits if limited else measurement.wanted)
             for each, value in found.items():
                 number, reason = (None, value.reason) if isinstance(value, Undefined) else (value, None)
                 note = value.note if isinstance(value, Remarked) else measurement.remarks.get(each)

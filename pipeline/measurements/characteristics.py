@@ -64,11 +64,12 @@ def unit_of(key: str) -> Unit:
 
 
 def measure(subject: "Subject", wanted: Iterable[Characteristic]) -> dict[Characteristic, float | Undefined]:
-    """In their published units, and in the order given."""
+    """In their published units, and in the order given. The subject keeps them."""
     obstacles = {each: each.kind.obstacle(subject.settings, each.name) for each in wanted}
-    values: dict[str, float | Undefined] = {}
+    values = subject.values
+    missing = [each for each, obstacle in obstacles.items() if not obstacle and each.name not in values]
     for kind in KINDS:
-        if names := [each.name for each, obstacle in obstacles.items() if each.kind is kind and not obstacle]:
+        if names := [each.name for each in missing if each.kind is kind]:
             values |= kind.measure(subject, names)
     return {
         each: Undefined(obstacle) if obstacle else values[each.name] for each, obstacle in obstacles.items()

@@ -12,6 +12,7 @@ from pipeline.measurements.settings import Processing
 from pipeline.scan import Heights, Mask, Scan
 from pipeline.texture.filters import apply_filters
 from pipeline.texture.settings import FilterSettings
+from pipeline.texture.undefined import Undefined
 
 if TYPE_CHECKING:
     from kernels.quadric import Quadric
@@ -70,6 +71,7 @@ class Subject:
 
     maps: Maps
     settings: Processing
+    values: dict[str, float | Undefined] = field(default_factory=dict, init=False, repr=False)  # so far
     _found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

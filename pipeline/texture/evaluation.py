@@ -11,21 +11,33 @@ from pipeline.texture.surface import Surface
 from pipeline.texture.undefined import Remarked, Undefined
 
 
+class Evaluation:
+    """Of one surface, which may be asked more than once. Pixels that are NaN are left out."""
+
+    def __init__(self, scan: Scan, settings: EvaluationSettings) -> None:
+        self._surface: Surface | Undefined
+        try:
+            self._surface = Surface(scan, settings)
+        except Undefined as undefined:
+            self._surface = Undefined(undefined.reason)
+
+    def values(self, names: Iterable[str]) -> dict[str, float | Undefined]:
+        """Finite, and in their published units."""
+        surface, parameters = self._surface, [PARAMETERS[name] for name in names]
+        if isinstance(surface, Undefined):
+            return {each.name: surface for each in parameters}
+
+        def values(from_the_curve: bool) -> dict[str, float | Undefined]:
+            asked = (each for each in parameters if (each.name in FROM_THE_CURVE) == from_the_curve)
+            return {each.name: _value(each, surface) for each in asked}
+
+        sorting = Meanwhile(lambda: values(True))  # it takes as long as all the others, on a single core
+        found = values(False) | sorting.result()
+        return {each.name: found[each.name] for each in parameters}
+
+
 def evaluate(scan: Scan, names: Iterable[str], settings: EvaluationSettings) -> dict[str, float | Undefined]:
-    """Finite values in their published units. Pixels that are NaN are left out."""
-    parameters = [PARAMETERS[name] for name in names]
-    try:
-        surface = Surface(scan, settings)
-    except Undefined as undefined:
-        return {parameter.name: Undefined(undefined.reason) for parameter in parameters}
-
-    def values(from_the_curve: bool) -> dict[str, float | Undefined]:
-        asked = (each for each in parameters if (each.name in FROM_THE_CURVE) == from_the_curve)
-        return {each.name: _value(each, surface) for each in asked}
-
-    sorting = Meanwhile(lambda: values(True))  # it takes as long as all the others, on a single core
-    found = values(False) | sorting.result()
-    return {parameter.name: found[parameter.name] for parameter in parameters}
+    return Evaluation(scan, settings).values(names)
 
 
 def _value(parameter: Parameter, surface: Surface) -> float | Undefined:
