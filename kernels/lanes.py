@@ -15,7 +15,6 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from kernels.arrays import Array
-from kernels.groups import Indices
 
 LANES = 8
 
@@ -41,9 +40,9 @@ def store(panels: Array, panel: int, row: int, lanes: Array) -> None:
     panels[panel, row] = lanes
 
 
-def take(values: Array, start: int, steps: Indices, first: int) -> Array:
-    """The values that lie so many places before `start`, for the steps from `first` on."""
-    return values[start - steps[first : first + LANES]]
+def take(values: Array, start: int, steps: tuple[int, ...]) -> Array:
+    """The values that lie so many places after `start`."""
+    return values[np.add(start, steps)]
 
 
 def inverse(lanes: Array, usable: Array) -> Array:
@@ -60,7 +59,7 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 type_callable(load)(lambda context: lambda panels, panel, row: _LANES)
 type_callable(entry)(lambda context: lambda panels, panel, row, lane: types.float64)
 type_callable(store)(lambda context: lambda panels, panel, row, lanes: types.none)
-type_callable(take)(lambda context: lambda values, start, steps, first: _LANES)
+type_callable(take)(lambda context: lambda values, start, steps: _LANES)
 type_callable(inverse)(lambda context: lambda lanes, usable: _LANES)
 
 
@@ -92,13 +91,12 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(take, types.Array, types.Integer, types.Array, types.Integer)
+@lower_builtin(take, types.Array, types.Integer, types.UniTuple)
 def _take(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (values, start, steps, first), lanes = arguments, _VECTOR(ir.Undefined)
-    for lane in map(cgutils.intp_t, range(LANES)):
-        step = builder.load(_item(context, builder, signature.args[2], steps, builder.add(first, lane)))
-        value = builder.load(_item(context, builder, signature.args[0], values, builder.sub(start, step)))
-        lanes = builder.insert_element(lanes, value, lane)
+    (values, start, steps), lanes = arguments, _VECTOR(ir.Undefined)
+    first = _item(context, builder, signature.args[0], values, start)
+    for lane, step in enumerate(cgutils.unpack_tuple(builder, steps)):
+        lanes = builder.insert_element(lanes, builder.load(builder.gep(first, [step])), cgutils.intp_t(lane))
     return lanes
 
 

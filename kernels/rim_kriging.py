@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import Array, variable
+from kernels.arrays import REORDER, Array, variable
 from kernels.cholesky import back_substitute, eliminate, log_determinant
 from kernels.groups import LONGEST, Groups, Indices
 from kernels.lanes import LANES, entry, load, new_panels, store, take
@@ -29,9 +29,9 @@ BOWL = 3.0  # the bottom of a pit may lie this many times as deep as its rim
 HIDDEN = 0.06  # of a feature's height is unknown for each pixel, up to four, from the rim
 JAGGED = 1e-5  # a feature's own nugget, as a share of its variance
 
-# The panels after those of the factor: for the rim's values and ones, for scratch work, and for the
-# covariances with the pixels that are predicted.
-_DATA, _ROOM, _CROSS = range(MOST // LANES, MOST // LANES + 3)
+# The panels after those of the factor: for the rim's values and ones, for the covariances with the pixels
+# that are predicted, and for scratch work.
+_DATA, _CROSS, _ROOM = range(MOST // LANES, MOST // LANES + 3)
 _FIRST = np.eye(2, LANES)[None]  # a one in the first lane, and in the second
 
 # A Cauchy kernel v / (1 + a x² + b x y + c y²), as (v, a, b, c).
@@ -82,19 +82,15 @@ def _predict(
     # Of the rim, then of the group: the row, the column, and the step in the flat table.
     places = np.zeros((3, MOST + LONGEST**2 + LANES), np.intp)
     values, weights = np.zeros(MOST), np.zeros(MOST)
-    own, shared = (
-        new_panels(variable(_CROSS + 1), variable(MOST)),
-        new_panels(variable(_CROSS + 1), len(RING)),
-    )
+    own = new_panels(variable(_ROOM + 1), variable(MOST))
+    spare, shared = new_panels(len(own), variable(MOST)), new_panels(len(own), len(RING))
     plain = (0.0, 0.0, 0.0, 0.0)
     # Most groups are one pixel with both rings whole, and these share a factorisation.
     n = variable(len(RING))
     for i in range(n):
         places[0, i], places[1, i] = RING[i]
         places[2, i] = places[0, i] * side + places[1, i]
-    _factorise(table, plain, places, n, shared)
-    _covariances(table, plain, places, n, variable(MOST), shared, variable(_CROSS))
-    eliminate(shared, variable(_CROSS), n)
+    _condition(table, plain, places, values, n, variable(1), shared)
     for group in range(first_group, end_group):
         first, size = starts[group], starts[group + 1] - starts[group]
         n, row, column = gather(known, pixels, first, size, side // 4, lines, places)
@@ -117,35 +113,37 @@ def _predict(
 
         usual = size == 1 and n == len(RING) and (places[0, n - 1], places[1, n - 1]) == RING[-1]
         feature, panels = plain, shared if usual else own
-        if not usual:
-            _factorise(table, feature, places, n, panels)
-        offset, precision, variance = _estimates(values, n, panels)
+        whitened = size <= LANES  # for few pixels, that is less work than to solve for the weights
+        if usual:
+            _load(values, n, panels)
+            eliminate(panels, n, np.bool_(True), variable(_DATA), variable(_CROSS))
+        else:
+            _condition(table, feature, places, values, n, size, panels)
+        offset, precision, variance = _estimates(n, panels)
         low, high, at_feature = -np.inf, np.inf, variance > ROUGH
         if at_feature and filling:
             low, high = _bounds(places, values, n, size)
         if at_feature:
             angle = steepest(known, row, column, places, n, per_row, per_column)
-            to_beat, panels = _deviance(panels, n, precision, variance), own
-            feature = _likeliest_feature(table, 2 * spread / n, angle, to_beat, places, values, n, panels)
-            offset, precision, variance = _estimates(values, n, panels)
+            feature, panels = _likeliest_feature(
+                table, 2 * spread / n, angle, places, values, n, size, (panels, spare, own)
+            )
+            offset, precision, variance = _estimates(n, panels)
 
         for i in range(n):
             weights[i] = entry(panels, _DATA, i, 0) - offset * entry(panels, _DATA, i, 1)
-        whitened = size <= LANES  # for few pixels, that is less work than to solve for the weights
         if not whitened:
             back_substitute(panels, n, weights)
         prior = table[len(table) // 2] + (1 + JAGGED) * feature[0]
         for batch in range(0, size, LANES):
-            if at_feature or not usual:
+            if not whitened:
                 _covariances(table, feature, places, n, MOST + batch, panels, variable(_CROSS))
-                if whitened:
-                    eliminate(panels, variable(_CROSS), n)
             heights = load(panels, _CROSS, 0) * weights[0]
             for i in range(1, n):
                 heights = heights + load(panels, _CROSS, i) * weights[i]
             store(panels, _ROOM, 0, heights + offset)
             if wanted and not whitened:
-                eliminate(panels, variable(_CROSS), n)
+                eliminate(panels, n, np.bool_(True), variable(_CROSS), variable(_ROOM))
             for lane in range(min(LANES, size - batch)):
                 target, height = batch + lane, min(max(panels[_ROOM, 0, lane], low), high)
                 down, across = places[0, MOST + target], places[1, MOST + target]
@@ -163,9 +161,10 @@ def _covariances(
     table: Array, feature: Feature, places: Indices, n: int, first: int, panels: Array, panel: int
 ) -> None:
     """Between the first n places, and those from `first` on that fill the lanes of one panel."""
-    steps = places[2]
+    at = places[2, first:]
+    steps = at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
     for i in range(n):
-        store(panels, panel, i, take(table, len(table) // 2 + steps[i], steps, first))
+        store(panels, panel, i, take(table, len(table) // 2 - places[2, i], steps))
     if feature[0]:
         for lane in range(LANES):
             panels[_ROOM, 0, lane], panels[_ROOM, 1, lane] = places[0, first + lane], places[1, first + lane]
@@ -177,22 +176,30 @@ def _covariances(
 
 
 @njit(cache=True)
-def _factorise(table: Array, feature: Feature, places: Indices, n: int, panels: Array) -> None:
-    """The covariances within the rim."""
+def _condition(
+    table: Array, feature: Feature, places: Indices, values: Array, n: int, size: int, panels: Array
+) -> None:
+    """Factorise the rim's covariances and whiten its values; for few pixels, their covariances with it too."""
     for panel in range(-(-n // LANES)):
         first, end = panel * LANES, min((panel + 1) * LANES, n)
         _covariances(table, feature, places, end, first, panels, panel)
-        for i in range(first, end):
+        for i in range(first, end if feature[0] else first):
             panels[panel, i, i - first] += JAGGED * feature[0]
-        eliminate(panels, panel, end)
+    _load(values, n, panels)
+    if size <= LANES:
+        _covariances(table, feature, places, n, variable(MOST), panels, variable(_CROSS))
+    eliminate(panels, n, np.bool_(False), variable(_DATA), _CROSS + (size <= LANES))
 
 
-@njit(cache=True, error_model="numpy")
-def _estimates(values: Array, n: int, panels: Array) -> tuple[float, float, float]:
-    """The rim's mean, that mean's precision, and its variance as a multiple of the kernel's."""
+@njit(forceinline=True)
+def _load(values: Array, n: int, panels: Array) -> None:
     for i in range(n):
         store(panels, _DATA, i, load(_FIRST, 0, 0) * values[i] + load(_FIRST, 0, 1))
-    eliminate(panels, variable(_DATA), n)
+
+
+@njit(cache=True, error_model="numpy", fastmath=REORDER)
+def _estimates(n: int, panels: Array) -> tuple[float, float, float]:
+    """The rim's mean, that mean's precision, and its variance as a multiple of the kernel's."""
     precision = product = misfit = 0.0
     for i in range(n):
         precision += entry(panels, _DATA, i, 1) ** 2
@@ -206,35 +213,35 @@ def _estimates(values: Array, n: int, panels: Array) -> tuple[float, float, floa
 @njit(cache=True)
 def _likeliest_feature(
     table: Array,
-    size: float,
+    variance: float,
     angle: float,
-    to_beat: float,
     places: Indices,
     values: Array,
     n: int,
-    panels: Array,
-) -> Feature:
-    """Of variance `size`, and steepest at `angle`; or none, if no deviance is below `to_beat`.
+    size: int,
+    rooms: tuple[Array, Array, Array],
+) -> tuple[Feature, Array]:
+    """Of this variance and steepest at `angle`, or none; and the panels that are conditioned on it.
 
-    `panels` are left factorised for that feature.
+    The first of the `rooms` is conditioned on none. The last may be the same one.
     """
-    cos, sin, best = math.cos(angle), math.sin(angle), (0.0, 0.0, 0.0, 0.0)
+    panels, room, other = rooms
+    cos, sin, best, least = math.cos(angle), math.sin(angle), (0.0, 0.0, 0.0, 0.0), _deviance(panels, n)
     for width, length in FEATURES:
         a, b = 1 / width**2, 1 / length**2
-        feature = (size, a * cos**2 + b * sin**2, 2 * (a - b) * cos * sin, a * sin**2 + b * cos**2)
-        _factorise(table, feature, places, n, panels)
-        _, precision, variance = _estimates(values, n, panels)
-        deviance = _deviance(panels, n, precision, variance)
-        if deviance < to_beat:
-            best, to_beat = feature, deviance
-    if deviance != to_beat:  # the last one tried is the commonest
-        _factorise(table, best, places, n, panels)
-    return best
+        feature = (variance, a * cos**2 + b * sin**2, 2 * (a - b) * cos * sin, a * sin**2 + b * cos**2)
+        _condition(table, feature, places, values, n, size, room)
+        deviance = _deviance(room, n)
+        if deviance < least:
+            best, least, panels = feature, deviance, room
+            room, other = other, panels
+    return best, panels
 
 
 @njit(cache=True)
-def _deviance(panels: Array, n: int, precision: float, variance: float) -> float:
+def _deviance(panels: Array, n: int) -> float:
     """Minus twice the rim's restricted log likelihood, up to a constant."""
+    _, precision, variance = _estimates(n, panels)
     return math.log(precision) + (PRIOR + n - 1) * math.log(variance) + log_determinant(panels, n)
 
 

@@ -44,10 +44,11 @@ def gather(
     n = variable(0)
     for y in range(high):
         ring = _with_rings(lines, y) & ~lines[y + 2]
-        for x in range(wide):
-            if ring >> x & 1 and n < MOST - 3 * _RAYS and not np.isnan(known[top - 2 + y, left - 2 + x]):
-                places[0, n], places[1, n] = upper + y, leftmost + x
-                n += 1
+        for x in range(wide):  # without a branch, and with unsigned indices that need no test for wrapping
+            height = known[np.uintp(top - 2 + y), np.uintp(left - 2 + x)]
+            places[0, np.uintp(n)], places[1, np.uintp(n)] = upper + y, leftmost + x
+            n += ring >> x & (height == height)
+        n = min(n, MOST - 3 * _RAYS)
     if n >= max(12, 2.5 * size):
         return n, row, column
     beyond, of_rings = 3 + max(bottom - top, right - left) // 4, n

@@ -13,10 +13,12 @@ def test_the_factor_and_its_solutions_are_lapacks(n):
     matrix = root @ root.T
     panels = new_panels(count + 1, n)
     padded = np.pad(matrix, ((0, 0), (0, count * LANES - n)))
-    panels[:count], panels[count] = padded.reshape(n, count, LANES).swapaxes(0, 1), sides
-    for panel in range(count + 1):
-        eliminate(panels, panel, min(n, (panel + 1) * LANES))
-    assert panels[count] == pytest.approx(linalg.solve_triangular(linalg.cholesky(matrix), sides, trans="T"))
+    panels[:count] = padded.reshape(n, count, LANES).swapaxes(0, 1)
+    solved = linalg.solve_triangular(linalg.cholesky(matrix), sides, trans="T")
+    for factorised in (False, True):
+        panels[count] = sides
+        eliminate(panels, n, factorised, count, count + 1)
+        assert panels[count] == pytest.approx(solved)
     assert log_determinant(panels, n) == pytest.approx(np.linalg.slogdet(matrix)[1])
     back_substitute(panels, n, solution := panels[count, :, 0].copy())
     assert matrix @ solution == pytest.approx(sides[:, 0])
