@@ -1,19 +1,14 @@
-"""Groups of pixels, and the cutting of gaps into groups that are cheap to predict."""
+"""Groups of pixels, such as the patches of a mask."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from kernels.arrays import Array
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
-
-LONGEST = 48  # side of a piece's box
-_FEW = 12  # pixels that are always cheap enough
-_COST = 4000  # a factorisation takes the cube of the rim's length; this much is allowed for each pixel
 
 
 class Groups(NamedTuple):
@@ -54,71 +49,3 @@ class Groups(NamedTuple):
             for along in (x, y, (x + y) / np.sqrt(2), (x - y) / np.sqrt(2))
         ]
         return np.max(spans, axis=0) + max(dx, dy)
-
-
-def pieces(gaps: Flags) -> Groups:
-    """Connected gaps, halved until each piece is small or compact. The outer pixels must be False."""
-    return Groups(*_pieces(gaps.astype(np.uint8).ravel(), np.flatnonzero(gaps), gaps.shape[1]))
-
-
-@njit(cache=True, nogil=True)
-def _pieces(state: NDArray[np.uint8], seeds: Indices, width: int) -> tuple[Indices, Indices]:
-    """`state` is 0 outside the gaps, 1 in them, and 2 once taken."""
-    pixels = np.empty_like(seeds)
-    starts = np.zeros(len(seeds) + 1, np.intp)
-    ends = np.empty(128, np.intp)  # of the halves that wait their turn
-    count = 0
-    for seed in seeds:
-        if state[seed] != 1:
-            continue
-        done = starts[count]
-        pixels[done], state[seed], end = seed, 2, done + 1
-        while done < end:
-            for row in (-width, 0, width):
-                for pixel in range(pixels[done] + row - 1, pixels[done] + row + 2):
-                    if state[pixel] == 1:
-                        pixels[end], state[pixel] = pixel, 2
-                        end += 1
-            done += 1
-        ends[0], waiting = end, 1
-        while waiting:
-            first, end = starts[count], ends[waiting - 1]
-            middle = _halve(pixels, first, end, state, width) if end - first > 1 else end
-            if middle < end:
-                ends[waiting] = middle
-                waiting += 1
-            else:
-                waiting -= 1
-                count += 1
-                starts[count] = end
-    return pixels, starts[: count + 1].copy()
-
-
-@njit(cache=True)
-def _halve(pixels: Indices, first: int, end: int, state: NDArray[np.uint8], width: int) -> int:
-    """Sort a piece into the halves of its box and return where they meet, or `end` if it can stay whole."""
-    top, bottom, left, right = _box(pixels[first:end], width)
-    if max(bottom - top, right - left) < LONGEST:
-        rim = 0.0
-        for i in range(first, end):
-            for step in (-width, -1, 1, width):
-                rim += state[pixels[i] + step] == 0
-        if end - first <= _FEW or rim**3 <= _COST * (end - first):
-            return end
-    by_row, middle = bottom - top > right - left, first
-    for i in range(first, end):
-        pixel = pixels[i]
-        row, column = divmod(pixel, width)
-        pixels[i], pixels[middle] = pixels[middle], pixel
-        middle += 2 * row <= top + bottom if by_row else 2 * column <= left + right
-    return middle
-
-
-@njit(cache=True)
-def _box(pixels: Indices, width: int) -> tuple[int, int, int, int]:
-    """The first and last row, and the first and last column."""
-    top, left = bottom, right = divmod(pixels[0], width)
-    for pixel in pixels[1:]:
-        row, column = divmod(pixel, width)
-        top, bottom, left, right = min(top, row), max(bottom, row), min(left, column), max(right, column)
-    return top, bottom, left, right

@@ -40,6 +40,15 @@ def store(panels: Array, panel: int, row: int, lanes: Array) -> None:
     panels[panel, row] = lanes
 
 
+def read(values: Array, start: int) -> Array:
+    """From a contiguous array of one axis, which must go on for all the lanes."""
+    return values[start + np.arange(LANES)]
+
+
+def write(values: Array, start: int, lanes: Array) -> None:
+    values[start + np.arange(LANES)] = lanes
+
+
 def take(values: Array, start: int, steps: tuple[int, ...]) -> Array:
     """The values that lie so many places after `start`."""
     return values[np.add(start, steps)]
@@ -48,6 +57,11 @@ def take(values: Array, start: int, steps: tuple[int, ...]) -> Array:
 def inverse(lanes: Array, usable: Array) -> Array:
     """Zero in the lanes where `usable` is not positive."""
     return np.divide(1, lanes, out=np.zeros(LANES), where=usable > 0)
+
+
+def unless_nan(lanes: Array, value: Array | float) -> Array:
+    """The value; but zero where the lanes are NaN."""
+    return np.where(np.isnan(lanes), 0.0, value)
 
 
 class _Lanes(types.Type):
@@ -59,6 +73,9 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 type_callable(load)(lambda context: lambda panels, panel, row: _LANES)
 type_callable(entry)(lambda context: lambda panels, panel, row, lane: types.float64)
 type_callable(store)(lambda context: lambda panels, panel, row, lanes: types.none)
+type_callable(read)(lambda context: lambda values, start: _LANES)
+type_callable(write)(lambda context: lambda values, start, lanes: types.none)
+type_callable(unless_nan)(lambda context: lambda lanes, value: _LANES)
 type_callable(take)(lambda context: lambda values, start, steps: _LANES)
 type_callable(inverse)(lambda context: lambda lanes, usable: _LANES)
 
@@ -91,6 +108,19 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
+@lower_builtin(read, types.Array, types.Integer)
+def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first = _item(context, builder, signature.args[0], *arguments)
+    return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=8)
+
+
+@lower_builtin(write, types.Array, types.Integer, _LANES)
+def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    first = _item(context, builder, signature.args[0], *arguments[:2])
+    builder.store(arguments[2], builder.bitcast(first, _VECTOR.as_pointer()), align=8)
+    return context.get_dummy_value()
+
+
 @lower_builtin(take, types.Array, types.Integer, types.UniTuple)
 def _take(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     (values, start, steps), lanes = arguments, _VECTOR(ir.Undefined)
@@ -104,6 +134,14 @@ def _take(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _inverse(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     (lanes, usable), zeros = arguments, _VECTOR(0.0)
     return builder.select(builder.fcmp_ordered(">", usable, zeros), builder.fdiv(_VECTOR(1.0), lanes), zeros)
+
+
+@lower_builtin(unless_nan, _LANES, types.Any)
+def _unless_nan(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    lanes, value = arguments
+    return builder.select(
+        builder.fcmp_ordered("==", lanes, lanes), _in_every_lane(builder, value), _VECTOR(0.0)
+    )
 
 
 def _in_every_lane(builder: Any, value: Any) -> Any:

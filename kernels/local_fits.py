@@ -12,6 +12,7 @@ from numba import njit
 from kernels.arrays import Array, readable, variable
 from kernels.groups import Flags
 from kernels.lanes import LANES, entry, inverse, load, new_panels, store
+from kernels.moments import row_totals
 from kernels.threads import in_parallel
 
 # A term is dropped where the data cannot tell it from the earlier ones, as on a single line of pixels.
@@ -32,11 +33,11 @@ class Axis(NamedTuple):
 
 def fit_at_nodes(heights: Array, weights: Array | None, down: Axis, across: Axis) -> Array:
     """NaN is left out. The result may have more rows and columns than were asked for."""
-    voids = np.isnan(heights)
-    uneven = voids.any(axis=1) | (weights is not None)
+    uneven = row_totals(heights)[0] < heights.shape[1] if weights is None else np.ones(len(heights), bool)
     if uneven.any():
-        heights = np.where(voids, 0, heights if weights is None else heights * weights)
-        weights = ~voids if weights is None else np.where(voids, 0, weights)
+        both, given = np.empty((2, heights.size)), readable(() if weights is None else weights).ravel()
+        in_parallel(_weigh, heights.size, 100_000, readable(heights).ravel(), given, *both)
+        heights, weights = both[0].reshape(heights.shape), both[1]
     powers, width = down.taps.shape
     band = new_panels(powers, width + (LANES - 1) * down.step)
     band.fill(0)
@@ -48,6 +49,14 @@ def fit_at_nodes(heights: Array, weights: Array | None, down: Axis, across: Axis
     fewest = max(1, 50_000 // (LANES * down.step * heights.shape[1]))
     in_parallel(_fit, batches, fewest, *maps, band, down, across, nodes)
     return nodes
+
+
+@njit(cache=True, nogil=True)
+def _weigh(first: int, end: int, heights: Array, given: Array, weighted: Array, weights: Array) -> None:
+    """Both are zero where a height is NaN."""
+    for i in range(np.uintp(first), np.uintp(end)):
+        height, weight = heights[i], given[i] if len(given) else 1.0
+        weighted[i], weights[i] = (weight * height, weight) if height == height else (0.0, 0.0)
 
 
 @njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ from kernels.groups import Flags, Groups, Indices
 def patches(mask: Flags, seeds: Indices | None = None) -> Groups:
     """All of them, or those that hold one of the seeds."""
     pixels = np.flatnonzero(mask)
-    return Groups(*_flood(mask.copy(), pixels if seeds is None else seeds, len(pixels)))
+    return Groups(*_flood(mask.flatten(), mask.shape[1], pixels if seeds is None else seeds, len(pixels)))
 
 
 def largest_patch(mask: Flags) -> int:
@@ -19,23 +19,24 @@ def largest_patch(mask: Flags) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _flood(unvisited: Flags, seeds: Indices, most: int) -> tuple[Indices, Indices]:
-    rows, columns = unvisited.shape
-    pixels, starts = np.empty(most, np.intp), np.zeros(most + 1, np.intp)
+def _flood(unvisited: Flags, columns: int, seeds: Indices, most: int) -> tuple[Indices, Indices]:
+    """Each neighbour is listed, and stays only if it was unvisited, which takes no branch."""
+    pixels, starts = np.empty(most + 1, np.intp), np.zeros(most + 1, np.intp)
     count = done = end = 0
     for seed in seeds:
-        row, column = divmod(seed, columns)
-        if not unvisited[row, column]:
+        if not unvisited[seed]:
             continue
-        unvisited[row, column], pixels[end] = False, seed
+        unvisited[seed], pixels[end] = False, seed
         end += 1
         while done < end:
-            row, column = divmod(pixels[done], columns)
-            for i in range(max(row - 1, 0), min(row + 2, rows)):
-                for j in range(max(column - 1, 0), min(column + 2, columns)):
-                    if unvisited[i, j]:
-                        unvisited[i, j], pixels[end] = False, i * columns + j
-                        end += 1
+            pixel = pixels[np.uintp(done)]
+            column = np.intp(np.uintp(pixel) % np.uintp(columns))
+            # At a side of the map, the pixel's own row or column stands in for the missing one.
+            for down in (-columns * (pixel >= columns), 0, columns * (pixel + columns < len(unvisited))):
+                for across in (-1 * (column > 0), 0, 1 * (column + 1 < columns)):
+                    other = pixels[np.uintp(end)] = pixel + down + across
+                    end += unvisited[np.uintp(other)]
+                    unvisited[np.uintp(other)] = False
             done += 1
         count += 1
         starts[count] = end

@@ -13,6 +13,7 @@ from kernels.groups import Flags, Groups, Indices
 
 PLATEAU = 0.7  # the pixels of one spike are over this share of its peak; those beside a real tip are not
 SKIRT = 0.06  # of a tip's height, in the curvature beside it: what a blur of one pixel at half height gives
+_LEAST = SKIRT ** np.array([2, 1, 2, 1, 1, 2, 1, 2])  # by side; a Gaussian blur squares it on a diagonal
 
 Index = NDArray[np.int32]
 
@@ -28,28 +29,13 @@ def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> 
     The surface curves towards such a tip on all sides but one, and falls away from it in every direction,
     which it does not along a scratch. `noise` is the standard deviation of its second differences.
     """
-    patches = patches_of(heights, pixels, residuals, 0.0)
-    labels = np.empty(len(pixels), np.intp)
-    labels[patches.pixels] = np.repeat(np.arange(len(patches.sizes)), patches.sizes)
-    peaks = np.lexsort((-np.abs(residuals), labels))[patches.starts[:-1]]
     index, steps = _index(heights, pixels), _neighbours(heights)
-    rings = _rings(heights.ravel(), index, steps, pixels[peaks], labels, residuals)
-    (inner, middle, outer, own), away = rings[:4] * np.sign(residuals[peaks]), rings[4]
-    least = SKIRT ** np.array([2, 1, 2, 1, 1, 2, 1, 2])  # a Gaussian blur squares it on a diagonal
-    # A wide tip stands out together with its skirt, which then shows in the residuals themselves.
-    excess = np.maximum(inner - 2 * middle + outer, own) - np.outer(least, np.abs(residuals[peaks]))
-    sides = np.isfinite(excess).sum(axis=0)
-    curved = (excess > 0).sum(axis=0) >= sides.clip(5, 7)  # among five, two are opposite
-    # Among thousands of spikes, noise gives some a faint skirt; so it must be clearly more than faint.
-    clear = np.nansum(excess, axis=0) > 3 * noise * np.sqrt(sides)
-    near, far = _at_the_peak((inner + middle) / 2, away + 0.5), _at_the_peak(outer, away + 2)
-    falling = np.fmax.reduce(far) * np.isfinite(near).sum(axis=0) < np.nansum(near, axis=0)
-    return (curved & clear & falling)[labels]
-
-
-def _at_the_peak(heights: Array, away: Array) -> Array:
-    """On the straight line between opposite sides, which no slope disturbs."""
-    return (heights * away[::-1] + heights[::-1] * away) / (away + away[::-1])
+    patches = Groups(*_patches(index, steps, pixels, residuals, 0.0))
+    labels = np.empty(len(pixels), np.intp)
+    labels[patches.pixels] = patches.spread(np.arange(len(patches.sizes)))
+    return _skirted(heights.ravel(), index, steps, pixels, residuals, labels, len(patches.sizes), noise)[
+        labels
+    ]
 
 
 def _index(heights: Array, pixels: Indices) -> Index:
@@ -68,7 +54,7 @@ def _neighbours(heights: Array) -> Indices:
 def _patches(
     index: Index, steps: Indices, pixels: Indices, residuals: Array, alike: float
 ) -> tuple[Indices, Indices]:
-    """A pixel's `index` becomes 0 once it is taken."""
+    """A pixel's `index` is 0 from when it is taken, until all are."""
     order, starts = np.empty(len(pixels), np.intp), np.empty(len(pixels) + 1, np.intp)
     count = end = starts[0] = 0
     for seed in range(len(pixels)):
@@ -88,28 +74,66 @@ def _patches(
                         end += 1
         count += 1
         starts[count] = end
+    for place, pixel in enumerate(pixels):
+        index[pixel] = place + 1
     return order, starts[: count + 1]
 
 
 @njit(cache=True, error_model="numpy")
-def _rings(
-    heights: Array, index: Index, steps: Indices, peaks: Indices, labels: Indices, residuals: Array
-) -> Array:
-    """By side and peak: the first three heights off the plateau, and the first one's residual and distance.
+def _skirted(
+    heights: Array,
+    index: Index,
+    steps: Indices,
+    pixels: Indices,
+    residuals: Array,
+    labels: Indices,
+    count: int,
+    noise: float,
+) -> Flags:
+    """For each of the `count` patches. Heights are turned so that its peak rises."""
+    peaks, found = np.full(count, -1), np.zeros(count, np.bool_)
+    for place, label in enumerate(labels):
+        if peaks[label] < 0 or abs(residuals[place]) > abs(residuals[peaks[label]]):
+            peaks[label] = place
+    rings, away = np.empty((len(steps), 3)), np.empty(len(steps))  # off the plateau, and how far that is
+    for label, peak in enumerate(peaks):
+        height, sign = abs(residuals[peak]), np.sign(residuals[peak])
+        sides, curved, total = 0, 0, 0.0
+        for side, step in enumerate(steps):
+            pixel, away[side] = pixels[peak] + step, 1
+            while index[pixel] and sign * residuals[index[pixel] - 1] > PLATEAU * height:
+                pixel, away[side] = pixel + step, away[side] + 1
+            for ring in range(3):
+                other = index[pixel + ring * step]
+                another = other > 0 and labels[other - 1] != label
+                rings[side, ring] = np.nan if another else sign * heights[pixel + ring * step]
+            bend = rings[side, 0] - 2 * rings[side, 1] + rings[side, 2]
+            if np.isnan(bend):
+                continue
+            # A wide tip stands out together with its skirt, which then shows in the residuals themselves.
+            own = sign * residuals[index[pixel] - 1] if index[pixel] else -np.inf
+            excess = max(bend, own) - _LEAST[side] * height
+            sides, curved, total = sides + 1, curved + (excess > 0), total + excess
+            if sides > curved + 1:
+                break
+        # Among five sides, two are opposite. Among thousands of spikes, noise gives some a faint skirt; so
+        # it must be clearly more than faint.
+        if curved >= min(max(sides, 5), 7) and total > 3 * noise * np.sqrt(sides):
+            found[label] = _falls_away(rings, away)
+    return found
 
-    A height is NaN at another patch, and the residual is infinitely far the other way off the patches.
+
+@njit(cache=True, error_model="numpy")
+def _falls_away(rings: Array, away: Array) -> bool:
+    """Whether the outer ring is below the mean of the inner two, in every direction.
+
+    Each is taken at the peak, on the straight line between opposite sides, which no slope disturbs.
     """
-    rings = np.empty((5, len(steps), len(peaks)))
-    for label in range(len(peaks)):
-        height = residuals[index[peaks[label]] - 1]
-        for side in range(len(steps)):
-            pixel = peaks[label] + steps[side]
-            while index[pixel] and residuals[index[pixel] - 1] / height > PLATEAU:
-                pixel += steps[side]
-            rings[3, side, label] = residuals[index[pixel] - 1] if index[pixel] else -np.inf * height
-            rings[4, side, label] = (pixel - peaks[label]) / steps[side]
-            for distance in range(3):
-                another = index[pixel] > 0 and labels[index[pixel] - 1] != label
-                rings[distance, side, label] = np.nan if another else heights[pixel]
-                pixel += steps[side]
-    return rings
+    count, total, highest = 0, 0.0, np.nan
+    for side in range(len(away) // 2):
+        here, there, a, b = rings[side], rings[-1 - side], away[side], away[-1 - side]
+        near = ((here[0] + here[1]) * (b + 0.5) + (there[0] + there[1]) * (a + 0.5)) / (2 * (a + b + 1))
+        highest = np.fmax(highest, (here[2] * (b + 2) + there[2] * (a + 2)) / (a + b + 4))
+        if not np.isnan(near):
+            count, total = count + 1, total + near
+    return highest * count < total

@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from kernels.arrays import REORDER, Array, readable, variable
-from kernels.lanes import LANES, new_panels
+from kernels.lanes import LANES, new_panels, read, unless_nan, write
 from kernels.local_fits import Axis, fit_at_nodes, solve
 from kernels.threads import by_rows
 
@@ -26,19 +26,20 @@ _NODES_PER_SIGMA = 3
 _STENCIL = 8  # nodes; with the spacing above, the error stays under 2e-5 of any sine's amplitude
 _NARROW = 6  # pixels; with a smaller standard deviation there is nothing to skip
 _BLOCK = 64  # pixels that are searched at once, on vectors
+_ZERO = np.zeros(LANES)
 
 
 def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: Array | None = None) -> Array:
     """The low-pass, with cut-offs in rows and in columns (0 for none). NaN is left out, and stays NaN."""
     sigmas = [cutoff * (_SIGMA_QUADRATIC if degree == 2 else _SIGMA) for cutoff in cutoffs]
     out = np.empty(heights.shape)  # by NumPy, which asks for huge pages, and not by Numba, which does not
-    if degree < 2 and weights is None and max(sigmas) < _NARROW:
+    if degree < 2 and weights is None and max(sigmas) < _NARROW and heights.shape[1] >= LANES:
         taps_y, taps_x = (readable(_taps(sigma, 1)) for sigma in sigmas)
         by_rows(_smooth_narrow, out.shape, readable(heights), taps_y, taps_x, 1 + 2 * degree, out)
         return out
     down, across = (_axis(count, sigma, degree) for count, sigma in zip(heights.shape, sigmas, strict=True))
     nodes = fit_at_nodes(heights, weights, down, across)
-    wide = nodes if across.step == 1 else np.empty((len(nodes), heights.shape[1]))
+    wide = nodes if across.step == 1 else np.empty((len(nodes), max(heights.shape[1], LANES)))
     if across.step > 1:
         by_rows(_interpolate_along, wide.shape, nodes, _stencils(across.step), wide)
     by_rows(_interpolate_down, out.shape, readable(wide), readable(heights), _stencils(down.step), out)
@@ -70,18 +71,23 @@ def _stencils(step: int) -> Array:
     return readable(np.transpose(weights))
 
 
-@njit(cache=True, fastmath=REORDER)
-def _combine(values: Array, stride: int, taps: Array, out: Array) -> None:
-    """out[j] is the sum of taps[t] * values[j + t * stride]. Four taps a pass spare loads and stores."""
-    last = len(taps) - 1
-    for t in range(0, len(taps), 4):
-        # Past the last tap, its values are read again, and count for nothing.
-        a, b = values[t * stride :], values[min(t + 1, last) * stride :]
-        c, d = values[min(t + 2, last) * stride :], values[min(t + 3, last) * stride :]
-        ta, tb = taps[t], taps[t + 1] if t + 1 <= last else 0.0
-        tc, td = taps[t + 2] if t + 2 <= last else 0.0, taps[t + 3] if t + 3 <= last else 0.0
-        for j in range(len(out)):
-            out[j] = (out[j] if t else 0.0) + ta * a[j] + tb * b[j] + tc * c[j] + td * d[j]
+@njit(cache=True)
+def _combine(values: Array, start: int, stride: int, taps: Array, out: Array) -> None:
+    """out[j] is the sum of taps[t] * values[start + j + t * stride]. It must be as long as the lanes."""
+    last = len(out) - LANES
+    for block in range(0, len(out), 4 * LANES):  # past the end, the last lanes are computed again
+        i, j = min(block, last), min(block + LANES, last)
+        k, m = min(block + 2 * LANES, last), min(block + 3 * LANES, last)
+        a, b = read(values, start + i) * taps[0], read(values, start + j) * taps[0]
+        c, d = read(values, start + k) * taps[0], read(values, start + m) * taps[0]
+        for t in range(1, len(taps)):
+            at, tap = start + t * stride, taps[t]
+            a, b = a + read(values, at + i) * tap, b + read(values, at + j) * tap
+            c, d = c + read(values, at + k) * tap, d + read(values, at + m) * tap
+        write(out, i, a)
+        write(out, j, b)
+        write(out, k, c)
+        write(out, m, d)
 
 
 @njit(cache=True, nogil=True)
@@ -99,11 +105,13 @@ def _interpolate_along(first: int, end: int, nodes: Array, stencils: Array, wide
 @njit(cache=True, nogil=True)
 def _interpolate_down(first: int, end: int, wide: Array, heights: Array, stencils: Array, out: Array) -> None:
     values, width = wide.reshape(-1), wide.shape[1]
+    smoothed = np.empty(width)
     for i in range(first, end):
         row, line = heights[i], out[i]
-        _combine(values[i // len(stencils) * width :], width, stencils[i % len(stencils)], line)
+        _combine(values, i // len(stencils) * width, width, stencils[i % len(stencils)], smoothed)
         for j in range(len(line)):
-            line[j] = line[j] if row[j] == row[j] else np.nan
+            value = smoothed[j]
+            line[j] = value if row[j] == row[j] else np.nan
 
 
 @njit(cache=True, nogil=True)
@@ -121,8 +129,8 @@ def _smooth_narrow(
     for i in range(first, end):
         row, line = heights[i], out[i]
         if above <= i < rows - above:
-            _combine(values[(i - above) * columns :], columns, down[0], padded[beside : beside + columns])
-            _combine(padded, 1, across[0], line)
+            _combine(values, (i - above) * columns, columns, down[0], padded[beside : beside + columns])
+            _combine(padded, variable(0), variable(1), across[0], line)
         else:
             line.fill(np.nan)
         count = 0
@@ -149,27 +157,18 @@ def _fit_pixels(
     """
     rows, columns = heights.shape
     above, beside = down.shape[1] // 2, across.shape[1] // 2
-    k = 0
-    while k < len(wanted):  # a run of pixels whose kernels overlap
-        first = max(wanted[k] - beside, 0)
-        while k + 1 < len(wanted) and wanted[k + 1] - wanted[k] <= 2 * beside + 8:
-            k += 1
-        left, count = np.uint64(first), np.uint64(min(wanted[k] + beside + 1, columns) - first)
-        k += 1
-        at = left + np.uint64(beside)  # unsigned indices need no test for wrapping, so the loops vectorise
-        for power in range(5):
-            for n in range(count):
-                sums[power, at + n] = 0.0
-        for t in range(max(above - i, 0), min(rows - i + above, 2 * above + 1)):
-            g, gy, gyy, source = down[0, t], down[1, t], down[2, t], i - above + t
-            for n in range(count):
-                height = heights[source, left + n]
-                weight, weighted = (1.0, height) if height == height else (0.0, 0.0)
-                sums[0, at + n] += g * weight
-                sums[1, at + n] += gy * weight
-                sums[2, at + n] += gyy * weight
-                sums[3, at + n] += g * weighted
-                sums[4, at + n] += gy * weighted
+    values, flat, width, done = heights.reshape(-1), sums.reshape(-1), sums.shape[1], 0
+    for column in wanted:
+        for start in range(max(column - beside, done), min(column + beside + 1, columns), LANES):
+            left, done = min(start, columns - LANES), start + LANES
+            a = b = c = d = e = read(_ZERO, 0)
+            for t in range(max(above - i, 0), min(rows - i + above, 2 * above + 1)):
+                lanes = read(values, (i - above + t) * columns + left)
+                weight, weighted = unless_nan(lanes, 1.0), unless_nan(lanes, lanes)
+                a, b, c = a + weight * down[0, t], b + weight * down[1, t], c + weight * down[2, t]
+                d, e = d + weighted * down[0, t], e + weighted * down[1, t]
+            for power, total in enumerate((a, b, c, d, e)):
+                write(flat, power * width + beside + left, total)
     for k in range(len(wanted)):
         w = wx = wy = wxx = wxy = wyy = z = zx = zy = 0.0
         for t in range(2 * beside + 1):

@@ -13,8 +13,9 @@ from numba import njit
 
 from kernels.arrays import REORDER, Array, variable
 from kernels.cholesky import back_substitute, eliminate, log_determinant
-from kernels.groups import LONGEST, Groups, Indices
+from kernels.groups import Groups, Indices
 from kernels.lanes import LANES, entry, load, new_panels, store, take
+from kernels.pieces import LONGEST
 from kernels.rims import MOST, RING, gather, steepest
 from kernels.threads import in_parallel
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from kernels.groups import LONGEST, Groups, pieces
+from kernels.groups import Groups
+from kernels.pieces import LONGEST, pieces
 
 
 def as_sets(groups):

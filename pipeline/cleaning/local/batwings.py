@@ -5,6 +5,7 @@ alike wherever a step is alike, while a crack is in one place: so a line is expl
 scan's walls, or if it is exactly one fringe off. The others count as spikes.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from kernels.batwings import MIXING, WALL, WAVELENGTH, overshoots
 from kernels.groups import Flags, Groups, Indices
 from kernels.real_features import patches_of
 from kernels.rim_kriging import BORDER
+from kernels.threads import side_by_side
 from pipeline.cleaning.local.sample import Sample
 
 # Where its levels cancel, an edge has batwings wherever it crosses the middle third of a pixel. So they are
@@ -60,7 +62,8 @@ class Batwings(NamedTuple):
 def _both_ways(sample: Sample, least: float, gap: float) -> Indices:
     """The pixels [0] that overshoot down or across, and the flat step [1] of that direction."""
     steps = sample.width, 1
-    found = [overshoots(sample.heights, *each, least, gap) for each in zip(steps, sample.tilt, strict=True)]
+    ways = zip(steps, sample.tilt, strict=True)
+    found = side_by_side([partial(overshoots, sample.heights, *each, least, gap) for each in ways])
     return np.array([np.concatenate(found), np.repeat(steps, list(map(len, found)))])
 
 

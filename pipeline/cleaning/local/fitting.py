@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import optimize
 
-from kernels.covariance import FAMILIES, correlation
+from kernels.arrays import Array, readable
+from kernels.covariance import FAMILIES
 from kernels.groups import Groups
-from pipeline.cleaning.local.model import Model, Term
+from kernels.rim_kriging import predict
+from kernels.threads import Meanwhile
+from pipeline.cleaning.local.model import Model, Term, correlations
 from pipeline.cleaning.local.sample import Sample
 from pipeline.cleaning.local.variograms import Variograms, measure
 from pipeline.cleaning.settings import KernelSettings
@@ -26,18 +30,22 @@ _HOLE_LAGS = 24  # enough for the rim of a hole; a full table for each family wo
 def train(sample: Sample, known: Heights, dx: float, dy: float, settings: KernelSettings | None) -> Model:
     """`known` is the sample's heights without the suspects."""
     variograms = measure(sample, known, dx, dy)
+
+    def model(terms: tuple[Term, ...], noise: float) -> Model:
+        return Model(terms, max(noise, _least_noise(terms, sample)), dx, dy, sample.tilt)
+
     if settings and settings.length:
-        models = [_scaled(settings, variograms)]
-    else:
-        families = [settings.name] if settings else list(FAMILIES)
-        models = [_fitted(family, variograms, math.sqrt(dx * dy)) for family in families]
-    candidates = [
-        Model(terms, max(noise, _least_noise(terms, sample)), dx, dy, sample.tilt) for terms, noise in models
-    ]
-    if len(candidates) == 1:
-        return candidates[0]
+        return model(*_scaled(settings, variograms))
+    families = [settings.name] if settings else FAMILIES
+    candidates = (model(*_fitted(family, variograms, math.sqrt(dx * dy))) for family in families)
+    if settings:
+        return next(candidates)
     holes = _holes(sample, known)
-    return min(candidates, key=lambda model: _held_out_error(model, known, holes))
+    errors = {  # each is tested while the next is fitted
+        each: Meanwhile(partial(_held_out_error, each.tabulated(_HOLE_LAGS), sample, known, holes))
+        for each in candidates
+    }
+    return min(errors, key=lambda each: errors[each].result())
 
 
 def _least_noise(terms: tuple[Term, ...], sample: Sample) -> float:
@@ -47,9 +55,8 @@ def _least_noise(terms: tuple[Term, ...], sample: Sample) -> float:
 def _fitted(family: str, variograms: Variograms, pitch: float) -> tuple[tuple[Term, ...], float]:
     """Non-negative least squares on relative errors: it has one minimum, and uses only a few kernels."""
     lengths = pitch * np.array([(length * stretch, length) for length in _LENGTHS for stretch in _STRETCHES])
-    along, across = Kernel(family, 1, 1, 0, variograms.lay).scaled(variograms.x, variograms.y)
-    distances = np.sqrt(np.tensordot(lengths**-2, [along**2, across**2], 1))
-    design = np.vstack([correlation(family, distances) @ variograms.mixing, variograms.of_noise]).T
+    found = correlations(family, lengths, variograms.lay, variograms.x, variograms.y)
+    design = np.vstack([found @ variograms.mixing, variograms.of_noise]).T
     design *= (variograms.weights / variograms.variances)[:, None]
     norms = np.linalg.norm(design, axis=0) + np.finfo(float).tiny
     *variances, noise = optimize.nnls(design / norms, variograms.weights, maxiter=10_000)[0] / norms
@@ -85,7 +92,7 @@ def _holes(sample: Sample, known: Heights) -> Groups:
     return Groups(pixels[present], np.unique(np.append(0, np.cumsum(present.sum(axis=1)))))
 
 
-def _held_out_error(model: Model, known: Heights, holes: Groups) -> float:
+def _held_out_error(table: Array, sample: Sample, known: Heights, holes: Groups) -> float:
     """Absolute, not squared, so that a hole on a step or a scratch does not decide alone."""
-    predicted = replace(model, lags=_HOLE_LAGS).predict(known, holes, deviation=False).mean
+    predicted = predict(readable(known), holes, table, sample.tilt, deviation=False, filling=False).mean
     return float(np.nansum(np.abs(predicted - known.ravel()[holes.pixels])))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from kernels.groups import pieces
+from kernels.pieces import pieces
 from kernels.rim_kriging import BORDER
 from pipeline.cleaning.local.fitting import train
 from pipeline.cleaning.local.model import Model

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kernels import rim_kriging
 from kernels.arrays import Array, readable
+from kernels.covariance import correlation
 from kernels.groups import Groups
 from kernels.rim_kriging import LAGS, Prediction
 from pipeline.cleaning.subsample.kernel import Kernel
@@ -21,6 +22,12 @@ class Term(NamedTuple):
     kernel: Kernel  # its own nugget is not used
 
 
+def correlations(family: str, lengths: Array, angle: float, x: NDArray, y: NDArray) -> Array:
+    """At these lags, for each pair of `lengths`: along the angle, and across it."""
+    squares = np.square(np.broadcast_arrays(*Kernel(family, 1, 1, 0, angle).scaled(x, y)))
+    return correlation(family, np.sqrt(np.tensordot(lengths**-2.0, squares, 1)))
+
+
 @dataclass(frozen=True)
 class Model:
     terms: tuple[Term, ...]  # the largest first; they share the family and the angle
@@ -28,7 +35,6 @@ class Model:
     dx: float
     dy: float
     tilt: tuple[float, float]  # the rise per row and per column, which is no part of the process
-    lags: int = LAGS  # how far the covariance is tabulated, in pixels
 
     @property
     def family(self) -> str:
@@ -36,8 +42,10 @@ class Model:
 
     def covariance(self, x: NDArray, y: NDArray) -> Array:
         """At lags in metres."""
-        nugget = self.noise * ((x == 0) & (y == 0))
-        return sum((variance * kernel.at(x, y) for variance, kernel in self.terms), nugget)
+        variances, kernels = zip(*self.terms, strict=True)
+        lengths = np.array([(each.length, each.length_across) for each in kernels])
+        found = correlations(self.family, lengths, kernels[0].angle, x, y)
+        return np.tensordot(variances, found, 1) + self.noise * ((x == 0) & (y == 0))
 
     def variogram(self, x: NDArray, y: NDArray) -> Array:
         """The semivariance at lags in metres. It is fitted up to about 25 pixels."""
@@ -73,6 +81,10 @@ class Model:
 
     @cached_property
     def _table(self) -> Array:
-        down, across = np.ogrid[: self.lags + 1, -self.lags : self.lags + 1]
+        return self.tabulated(LAGS)
+
+    def tabulated(self, lags: int) -> Array:
+        """The covariance up to so many rows and columns each way."""
+        down, across = np.ogrid[: lags + 1, -lags : lags + 1]
         half = self.covariance(across * self.dx, down * self.dy)
         return np.vstack([half[:0:-1, ::-1], half])

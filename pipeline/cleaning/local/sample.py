@@ -84,8 +84,10 @@ def draw(heights: Heights, training: TrainingSettings) -> Sample:
 
 def robust_spread(differences: Array) -> Array:
     """For each row, the standard deviation about zero from its smaller values; 0 if it has no finite one."""
-    sizes = np.sort(np.abs(differences), axis=1)
-    kept = np.ceil(_KEPT * np.isfinite(sizes).sum(axis=1)).astype(int)
+    sizes = np.abs(differences)
+    kept = np.ceil(_KEPT * np.count_nonzero(np.isfinite(sizes), axis=1)).astype(int)
+    for row, count in zip(sizes, kept.tolist(), strict=True):
+        row.partition(count - 1)
     squares = np.array([row[:count] @ row[:count] for row, count in zip(sizes, kept, strict=True)])
     edge = special.ndtri((1 + _KEPT) / 2)
     of_a_normal = 1 - edge * np.sqrt(2 / np.pi) * np.exp(-(edge**2) / 2) / _KEPT
