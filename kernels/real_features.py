@@ -33,9 +33,8 @@ def skirted(heights: Array, pixels: Indices, residuals: Array, noise: float) -> 
     patches = Groups(*_patches(index, steps, pixels, residuals, 0.0))
     labels = np.empty(len(pixels), np.intp)
     labels[patches.pixels] = patches.spread(np.arange(len(patches.sizes)))
-    return _skirted(heights.ravel(), index, steps, pixels, residuals, labels, len(patches.sizes), noise)[
-        labels
-    ]
+    found = _skirted(heights.ravel(), index, steps, pixels, residuals, labels, len(patches.sizes), noise)
+    return found[labels]
 
 
 def _index(heights: Array, pixels: Indices) -> Index:

@@ -180,7 +180,7 @@ def _covariances(
 def _condition(
     table: Array, feature: Feature, places: Indices, values: Array, n: int, size: int, panels: Array
 ) -> None:
-    """Factorise the rim's covariances and whiten its values; for few pixels, their covariances with it too."""
+    """Factorise the rim's covariances. Whiten its values, and its covariances with a group of few pixels."""
     for panel in range(-(-n // LANES)):
         first, end = panel * LANES, min((panel + 1) * LANES, n)
         _covariances(table, feature, places, end, first, panels, panel)
