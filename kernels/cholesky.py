@@ -1,84 +1,76 @@
-"""The Cholesky factors of many small matrices, for which LAPACK's overhead would exceed the work.
+"""The Cholesky factors of many small matrices, one in each lane. LAPACK's overhead would exceed the work.
 
-A matrix is kept as `panels[column // LANES, row, column % LANES]`, and only its upper triangle counts.
-It becomes U, with U'U the matrix and with the diagonal inverted. Further panels hold right-hand sides.
+`lanes[0]` holds the rows of the lower triangles one after another, and right-hand sides anywhere after them.
+The triangles become L, with L L' the matrix and with the diagonal inverted. Rows are taken in pairs, so
+their number must be even. A row of zeros changes nothing, which lets matrices of unlike size go together.
 """
 
 import math
 
-import numpy as np
-from numba import njit
-
-from kernels.arrays import Array
-from kernels.lanes import LANES, entry, load, store
+from kernels.arrays import Array, lean
+from kernels.lanes import entry, inverse_root, load, store
 
 _SMALLEST = 1e-13  # of the first pivot; a smaller one is rounding error
 
 
-@njit(cache=True, error_model="numpy")
-def eliminate(panels: Array, n: int, factorised: bool, first: int, end: int) -> None:
-    """Solve U'x = b in the panels from `first` to `end`; and factorise the n rows, unless they are.
-
-    Four rows are taken at a time, through all panels. Those do not wait for each other, so the processor
-    works on the next while it finishes one.
-    """
-    count, last = -(-n // LANES), n - 1
-    least = _SMALLEST * entry(panels, 0, 0, 0)
-    for j in range(0, n, 4):
-        own, lane = j // LANES, j % LANES
-        for turn in range(count if factorised else own, count + end - first):
-            panel = turn if turn < count else first + turn - count
-            a, b = load(panels, panel, j), load(panels, panel, min(j + 1, last))
-            c, d = load(panels, panel, min(j + 2, last)), load(panels, panel, min(j + 3, last))
-            for k in range(j):
-                solved = load(panels, panel, k)
-                a, b = a - solved * entry(panels, own, k, lane), b - solved * entry(panels, own, k, lane + 1)
-                c = c - solved * entry(panels, own, k, lane + 2)
-                d = d - solved * entry(panels, own, k, lane + 3)
-            a = _finish(panels, panel, j, a, least)
-            if j + 1 < n:
-                b = _finish(panels, panel, j + 1, b - a * entry(panels, own, j, lane + 1), least)
-            if j + 2 < n:
-                c = c - a * entry(panels, own, j, lane + 2) - b * entry(panels, own, j + 1, lane + 2)
-                c = _finish(panels, panel, j + 2, c, least)
-            if j + 3 < n:
-                d = d - a * entry(panels, own, j, lane + 3) - b * entry(panels, own, j + 1, lane + 3)
-                _finish(panels, panel, j + 3, d - c * entry(panels, own, j + 2, lane + 3), least)
+@lean(forceinline=True)
+def start_of(row: int) -> int:
+    return row * (row + 1) >> 1
 
 
-@njit(forceinline=True, error_model="numpy")
-def _finish(panels: Array, panel: int, row: int, rest: Array, least: float) -> Array:
-    """Divides what is left of a row by its pivot."""
-    own, lane = row // LANES, row % LANES
-    if own != panel:
-        solved = rest * entry(panels, own, row, lane)
-        store(panels, panel, row, solved)
-        return solved
-    store(panels, panel, row, rest)
-    pivot = max(entry(panels, own, row, lane), least)
-    scale = math.sqrt(pivot) * (1 / pivot)  # the two run at once
-    solved = rest * scale
-    store(panels, panel, row, solved)
-    panels[own, np.uintp(row), np.uintp(lane)] = scale
-    return solved
+@lean(forceinline=True)
+def extend(lanes: Array, i: int, first_pivot: Array) -> None:
+    """Factorise rows i and i + 1. Those before them must be factorised."""
+    p, q, least = start_of(i), start_of(i + 1), _SMALLEST * first_pivot
+    whiten(lanes, i, p, q)
+    a, b, c = load(lanes, 0, p + i), load(lanes, 0, q + i), load(lanes, 0, q + i + 1)
+    for k in range(i):
+        u, v = load(lanes, 0, p + k), load(lanes, 0, q + k)
+        a, b, c = a - u * u, b - u * v, c - v * v
+    a = inverse_root(a, least)
+    b = b * a
+    store(lanes, 0, p + i, a)
+    store(lanes, 0, q + i, b)
+    store(lanes, 0, q + i + 1, inverse_root(c - b * b, least))
 
 
-@njit(cache=True, fastmath={"contract"})
-def back_substitute(panels: Array, n: int, values: Array) -> None:
-    """Solve U x = b in place."""
+@lean
+def whiten(lanes: Array, n: int, p: int, q: int) -> None:
+    """Solve L x = b in place, for the right-hand sides that start at `p` and `q`. They may be the same."""
+    for j in range(0, n, 2):
+        r, s = start_of(j), start_of(j + 1)
+        a, b = load(lanes, 0, p + j), load(lanes, 0, p + j + 1)
+        c, d = load(lanes, 0, q + j), load(lanes, 0, q + j + 1)
+        for k in range(j):
+            u, v = load(lanes, 0, p + k), load(lanes, 0, q + k)
+            x, y = load(lanes, 0, r + k), load(lanes, 0, s + k)
+            a, b, c, d = a - u * x, b - u * y, c - v * x, d - v * y
+        first, between, second = load(lanes, 0, r + j), load(lanes, 0, s + j), load(lanes, 0, s + j + 1)
+        a, c = a * first, c * first
+        store(lanes, 0, p + j, a)
+        store(lanes, 0, q + j, c)
+        store(lanes, 0, p + j + 1, (b - a * between) * second)
+        store(lanes, 0, q + j + 1, (d - c * between) * second)
+
+
+@lean
+def back_substitute(lanes: Array, n: int, p: int) -> None:
+    """Solve L'x = b in place, for the right-hand side that starts at `p`."""
     for i in range(n - 1, -1, -1):
-        panel, lane = i // LANES, i % LANES
-        values[i] = solved = values[i] * entry(panels, panel, i, lane)
+        row = start_of(i)
+        solved = load(lanes, 0, p + i) * load(lanes, 0, row + i)
+        store(lanes, 0, p + i, solved)
         for k in range(i):
-            values[k] -= solved * entry(panels, panel, k, lane)
+            store(lanes, 0, p + k, load(lanes, 0, p + k) - solved * load(lanes, 0, row + k))
 
 
-@njit(cache=True)
-def log_determinant(panels: Array, n: int) -> float:
+@lean
+def log_determinant(lanes: Array, n: int, lane: int) -> float:
+    """Of the first n rows, which may be odd."""
     total = 0.0
-    for j in range(0, n, LANES):
+    for first in range(0, n, 8):
         product = 1.0  # of so few that it cannot overflow
-        for i in range(j, min(j + LANES, n)):
-            product *= panels[j // LANES, i, i - j]
+        for i in range(first, min(first + 8, n)):
+            product *= entry(lanes, 0, start_of(i) + i, lane)
         total += math.log(product)
     return -2 * total

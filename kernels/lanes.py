@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from kernels.arrays import Array
+from kernels.groups import Indices
 
 LANES = 8
 
@@ -49,9 +50,13 @@ def write(values: Array, start: int, lanes: Array) -> None:
     values[start + np.arange(LANES)] = lanes
 
 
-def take(values: Array, start: int, steps: tuple[int, ...]) -> Array:
-    """The values that lie so many places after `start`."""
-    return values[np.add(start, steps)]
+def take(values: Array, middle: int, ends: tuple[int, ...], starts: Indices, row: int) -> Array:
+    """The values at the steps from a row of `starts` to the `ends`, counted from the `middle`."""
+    return values[middle + np.subtract(ends, starts[row])]
+
+
+def inverse_root(lanes: Array, least: Array) -> Array:
+    return 1 / np.sqrt(np.maximum(lanes, least))
 
 
 def inverse(lanes: Array, usable: Array) -> Array:
@@ -76,7 +81,8 @@ type_callable(store)(lambda context: lambda panels, panel, row, lanes: types.non
 type_callable(read)(lambda context: lambda values, start: _LANES)
 type_callable(write)(lambda context: lambda values, start, lanes: types.none)
 type_callable(unless_nan)(lambda context: lambda lanes, value: _LANES)
-type_callable(take)(lambda context: lambda values, start, steps: _LANES)
+type_callable(take)(lambda context: lambda values, middle, ends, starts, row: _LANES)
+type_callable(inverse_root)(lambda context: lambda lanes, least: _LANES)
 type_callable(inverse)(lambda context: lambda lanes, usable: _LANES)
 
 
@@ -121,13 +127,25 @@ def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin(take, types.Array, types.Integer, types.UniTuple)
+@lower_builtin(take, types.Array, types.Integer, types.UniTuple, types.Array, types.Integer)
 def _take(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (values, start, steps), lanes = arguments, _VECTOR(ir.Undefined)
-    first = _item(context, builder, signature.args[0], values, start)
-    for lane, step in enumerate(cgutils.unpack_tuple(builder, steps)):
-        lanes = builder.insert_element(lanes, builder.load(builder.gep(first, [step])), cgutils.intp_t(lane))
+    (values, middle, ends, starts, row), lanes = arguments, _VECTOR(ir.Undefined)
+    centre = _item(context, builder, signature.args[0], values, middle)
+    first = context.make_array(signature.args[3])(context, builder, starts).data
+    for lane, end in enumerate(cgutils.unpack_tuple(builder, ends)):
+        start = builder.gep(first, [builder.mul(row, cgutils.intp_t(LANES))])
+        step = builder.neg(builder.load(builder.gep(start, [cgutils.intp_t(lane)])))
+        value = builder.load(builder.gep(builder.gep(centre, [end]), [step]))
+        lanes = builder.insert_element(lanes, value, cgutils.intp_t(lane))
     return lanes
+
+
+@lower_builtin(inverse_root, _LANES, _LANES)
+def _inverse_root(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR])
+    root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+    larger = builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+    return builder.fdiv(_VECTOR(1.0), builder.call(root, [larger]))
 
 
 @lower_builtin(inverse, _LANES, _LANES)

@@ -1,8 +1,9 @@
 """Lines of decimal numerals to floats, several times faster than `numpy.loadtxt`, with gaps allowed."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from kernels.arrays import lean
 
 BLANKS = 0  # as a separator: any run of spaces and tabs
 EMPTY = np.inf  # stands for an empty field; a word for "not measured", or an overflow, gives NaN
@@ -17,11 +18,8 @@ _FULL = 10**17  # further digits cannot change a float64
 _WORDS = b"infinity|nan(ind)|no data|nodata|1.#qnan|1.#ind|1.#inf|#n/a|n/a|nan|bad|inf|na|"
 _VOID_WORDS = np.frombuffer(_WORDS.replace(b"|", b"\0"), np.uint8)
 
-# These allocate nothing, and counting references to `text` in each call would take most of their time.
-_kernel = njit(cache=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
-
-@_kernel
+@lean(forceinline=True)
 def _after_void_word(text: NDArray[np.uint8], start: int) -> int:
     at, matching = start, True
     for letter in _VOID_WORDS:
@@ -35,13 +33,13 @@ def _after_void_word(text: NDArray[np.uint8], start: int) -> int:
     return start
 
 
-@_kernel
+@lean(forceinline=True)
 def _digit(text: NDArray[np.uint8], at: int) -> int:
     """Above 9 for any other byte. An unsigned index spares the test for a negative one."""
     return (np.int64(text[np.uint64(at)]) - _ZERO) & 0xFF  # type: ignore[return-value]
 
 
-@_kernel
+@lean(forceinline=True)
 def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, int, int]:
     """Its value, its end (`start` if there is none) and its decimal mark."""
     at = start + (text[start] in (_MINUS, _PLUS))
@@ -84,14 +82,14 @@ def _numeral(text: NDArray[np.uint8], start: int, comma: bool) -> tuple[float, i
     return -value if text[start] == _MINUS else value, at, mark
 
 
-@_kernel
+@lean(forceinline=True)
 def _after_blanks(text: NDArray[np.uint8], at: int, separator: int) -> int:
     while _BLANK[text[np.uint64(at)]] and text[np.uint64(at)] != separator:
         at += 1
     return at
 
 
-@_kernel
+@lean(forceinline=True)
 def _after_words(text: NDArray[np.uint8], at: int, separator: int) -> int:
     """The end of a field of any text. A separator between quotes is part of it."""
     opens_quoted, quoted = text[at] == _QUOTE, False
@@ -104,7 +102,7 @@ def _after_words(text: NDArray[np.uint8], at: int, separator: int) -> int:
     return at
 
 
-@_kernel
+@lean(forceinline=True)
 def parse_lines(
     text: NDArray[np.uint8],
     at: int,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from numba import config, get_num_threads
 
@@ -17,7 +17,7 @@ _TURNS = 4  # for each thread, since the work gathers in one part of a scan
 _PIXELS = 100_000  # are worth a turn, even for the lightest work
 # The calling thread works too. The others start when they are first needed, and then stay.
 _POOL = ThreadPoolExecutor(max(config.NUMBA_NUM_THREADS - 1, 1), "kernel")  # type: ignore[attr-defined]
-_Parts = SimpleQueue["Meanwhile[Any] | None"]
+_Parts: TypeAlias = SimpleQueue["Meanwhile[Any] | None"]
 _WITHIN = ContextVar[tuple[_Parts, ...]]("of each work that this thread is in the middle of", default=())
 
 

@@ -4,7 +4,9 @@ from scipy import ndimage
 
 from kernels.arrays import readable
 from kernels.groups import Groups
-from kernels.rim_kriging import BOWL, FEATURES, HIDDEN, JAGGED, LAGS, PRIOR, ROUGH, predict
+from kernels.pieces import pieces
+from kernels.rim_kriging import BOWL, FEATURES, HIDDEN, LAGS, ROUGH, predict
+from kernels.rim_systems import JAGGED, PRIOR
 from tests.dense_kriging import dense_kriging, reference_kernel
 
 KERNEL, NUGGET, TILT = reference_kernel("matern32", [3.0, 7.0]), 0.01, (0.3, -0.2)
@@ -112,6 +114,22 @@ def test_a_group_is_kriged_from_its_rim(table, gap, relief, filling):
     assert rough == (relief != "plain" and gap != "corner")
     np.testing.assert_allclose(found.mean, mean, rtol=0, atol=1e-6)
     np.testing.assert_allclose(found.deviation, deviation, rtol=1e-6)
+
+
+@pytest.mark.parametrize("filling", [False, True])
+def test_a_group_gets_the_same_bits_alone_as_among_others(table, filling):
+    rng, inside = np.random.default_rng(5), np.pad(np.ones((64, 64), bool), 3)
+    known = PLANE + RELIEFS["step"] + ndimage.gaussian_filter(rng.normal(size=SHAPE), 2)
+    gaps = inside & ((rng.random(SHAPE) < 0.012) | GAPS["square"] | (np.hypot(ROWS - 15, COLUMNS - 20) < 2.5))
+    known[gaps | ~inside] = np.nan
+    groups = pieces(gaps)
+
+    def kriged(some):
+        return predict(readable(known), some, table, TILT, deviation=True, filling=filling)
+
+    alone = [kriged(groups.select(only)) for only in np.eye(len(groups.sizes), dtype=bool)]
+    assert len(alone) > 32
+    assert np.array_equal(kriged(groups), np.hstack(alone))
 
 
 def test_a_group_does_not_see_itself_and_is_not_predicted_from_nothing(table):

@@ -1,5 +1,8 @@
+import threading
+
 import numpy as np
 import pytest
+from numba import get_num_threads
 
 from kernels.threads import Meanwhile, in_parallel, side_by_side
 
@@ -42,3 +45,23 @@ def test_works_side_by_side_keep_their_order_and_raise_the_first_error():
     assert side_by_side([lambda number=number: number for number in range(50)]) == list(range(50))
     with pytest.raises(KeyError):
         side_by_side([int, lambda: {}[0], *[lambda: 1 / 0] * 20])
+
+
+def test_a_thread_that_waits_helps_with_the_parts_of_that_work_and_with_no_other():
+    began, threads = threading.Event(), {}
+    both = threading.Barrier(min(2, get_num_threads()), timeout=30)
+
+    def part():
+        both.wait()  # passes only if a second thread does the other part
+        return threading.get_ident()
+
+    def work():
+        began.set()
+        return side_by_side([part, part])
+
+    running = Meanwhile(work)
+    assert both.parties == 1 or began.wait(30)
+    other = Meanwhile(lambda: threads.setdefault("other", threading.get_ident()))
+    assert len(set(running.result())) == both.parties
+    assert threads.get("other") != threading.get_ident()
+    other.result()
