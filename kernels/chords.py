@@ -1,20 +1,20 @@
 """What the rim of a gap says about each pixel in it, from the chords along its row, column and diagonals."""
 
-from math import hypot
+from math import hypot, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array, readable
-from kernels.groups import Indices
+from kernels.arrays import Array, lean, readable
+from kernels.groups import Flags, Indices
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # rows and columns
 _BATCH = 128  # pixels, whose rims stay in the processor's cache for all four directions
 _BEYOND = 2  # rows and columns of -1 around the map
 
-Numbers = NDArray[np.int32]  # for each pixel of a gap, its place in the list from 1; else 0
+Numbers = NDArray[np.int32]  # for each listed pixel its place in the list from 1, for other gaps -1, else 0
 
 
 class Chords(NamedTuple):
@@ -25,17 +25,36 @@ class Chords(NamedTuple):
     level: Array  # the height between the ends of the shortest chord; NaN if no chord has a measured end
 
 
-def chords(pixels: Indices, heights: Array, form: Array, dx: float, dy: float) -> Chords:
-    """`pixels` are the flat indices of whole gaps. A chord may end at NaN or at the side of the map."""
+def chords(pixels: Indices, gaps: Flags, heights: Array, form: Array, dx: float, dy: float) -> Chords:
+    """`pixels` are flat indices, of some whole `gaps`. A chord may end at NaN or at the side of the map."""
     row, column = np.divmod(pixels, heights.shape[1])
-    numbers = np.full(np.add(heights.shape, 2 * _BEYOND), -1, np.int32)
-    numbers[_BEYOND:-_BEYOND, _BEYOND:-_BEYOND] = 0
+    numbers = np.negative(np.pad(gaps, _BEYOND, constant_values=True), dtype=np.int32)
     bordered = (row + _BEYOND) * len(numbers[0]) + column + _BEYOND
     numbers.ravel()[bordered] = np.arange(1, len(pixels) + 1)
     maps = readable(heights).ravel(), readable(form).ravel(), heights.shape[1], float(dx), float(dy)
     found = Chords(*(np.full(len(pixels), start) for start in (np.inf, 0.0, np.nan)))
     _chords(pixels, bordered, numbers.ravel(), *maps, *found)
     return found
+
+
+def rises_across(pixels: Indices, gaps: Flags, heights: Array, form: Array) -> Array:
+    """As `Chords.rise`, over two pixels to each side of these. NaN if no direction has both ends."""
+    rises = np.empty(len(pixels))
+    _rises_across(pixels, np.ascontiguousarray(gaps), readable(heights), readable(form), rises)
+    return rises
+
+
+@lean(nogil=True)
+def _rises_across(pixels: Indices, gaps: Flags, heights: Array, form: Array, rises: Array) -> None:
+    for index in range(len(pixels)):
+        (row, column), rises[index] = divmod(pixels[index], heights.shape[1]), np.nan
+        for down, across in DIRECTIONS:
+            rise = 0.0
+            for way in (-1, 1):
+                i = np.uintp(min(max(row + 2 * way * down, 0), heights.shape[0] - 1))
+                j = np.uintp(min(max(column + 2 * way * across, 0), heights.shape[1] - 1))
+                rise += np.nan if gaps[i, j] else way * (heights[i, j] + form[i, j])
+            rises[index] = np.fmax(rises[index], abs(rise) / (4 * sqrt(down**2 + across**2)))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

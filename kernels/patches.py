@@ -10,8 +10,11 @@ from kernels.groups import Flags, Groups, Indices
 
 def patches(mask: Flags, seeds: Indices | None = None) -> Groups:
     """All of them, or those that hold one of the seeds."""
-    pixels = np.flatnonzero(mask)
-    return Groups(*_flood(mask.flatten(), mask.shape[1], pixels if seeds is None else seeds, len(pixels)))
+    sought = unvisited = np.pad(mask.ravel(), (0, -mask.size % 8))
+    if seeds is not None:
+        sought = np.zeros_like(unvisited)
+        sought[seeds] = True
+    return Groups(*_flood(unvisited[: mask.size], mask.shape[1], sought, int(np.count_nonzero(mask))))
 
 
 def largest_patch(mask: Flags) -> int:
@@ -19,12 +22,17 @@ def largest_patch(mask: Flags) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _flood(unvisited: Flags, columns: int, seeds: Indices, most: int) -> tuple[Indices, Indices]:
+def _flood(unvisited: Flags, columns: int, sought: Flags, most: int) -> tuple[Indices, Indices]:
     """Each neighbour is listed, and stays only if it was unvisited, which takes no branch."""
     pixels, starts = np.empty(most + 1, np.intp), np.zeros(most + 1, np.intp)
+    eights, seed = sought.view(np.uint64), -1
     count = done = end = 0
-    for seed in seeds:
-        if not unvisited[seed]:
+    while seed + 1 < len(unvisited):
+        seed += 1
+        if not eights[np.uintp(seed >> 3)]:
+            seed |= 7
+            continue
+        if not sought[np.uintp(seed)] & unvisited[np.uintp(seed)]:
             continue
         unvisited[seed], pixels[end] = False, seed
         end += 1

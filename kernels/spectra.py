@@ -5,15 +5,16 @@ autocorrelation about 1e-6.
 """
 
 from collections.abc import Sequence
-from math import cos, pi, sin
+from math import pi
 from typing import NamedTuple
 
 import numpy as np
 from numba import get_num_threads, njit
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 
-from kernels.arrays import Array, readable
+from kernels.arrays import Array, lean, readable
+from kernels.groups import Flags
 from kernels.moments import Moments
 from kernels.threads import by_rows, in_parallel
 
@@ -22,6 +23,7 @@ Single = NDArray[np.float32]
 _LEAST_OVERLAP = 0.05  # of the measured pixels; a shift that leaves fewer pairs says too little
 _RAYS = 1440  # over half a turn
 _STRIDE = 0.5  # pixels along a ray
+_LEAP = 8  # pixels along a ray, where the correlation is high all around
 _BINS = 1800  # of the angular spectrum, over half a turn
 _RINGS_PER_OCTAVE = 4
 _RINGS = 28  # the last takes all from 128 cycles to the field upwards, where half a degree is resolved
@@ -62,9 +64,14 @@ def decay_lengths(correlation: Array, dx: float, dy: float, threshold: float) ->
 
     NaN for a direction in which it does not within the shifts given.
     """
-    lengths = np.full(_RAYS, np.nan)
-    in_parallel(_decay_lengths, _RAYS, _RAYS // 4, readable(correlation), dx, dy, threshold, lengths)
-    return lengths
+    high = correlation > threshold
+    for axis, count in enumerate(high.shape):
+        high = np.logical_and.reduceat(high, np.arange(0, count, _LEAP + 1), axis)
+    angles = pi * np.arange(_RAYS) / _RAYS
+    down, across, lengths = np.sin(angles), np.cos(angles), np.empty(_RAYS)
+    maps = readable(correlation), ndimage.minimum_filter(high, 3)
+    in_parallel(_decay_lengths, _RAYS, _RAYS // 2, *maps, down, across, threshold, lengths)
+    return lengths * np.hypot(down * dy, across * dx)
 
 
 class AngularSpectrum(NamedTuple):
@@ -196,7 +203,7 @@ def _by_ring_and_angle(power: Single, log_squares: Single, angles: Single) -> Ar
     return sums
 
 
-@njit(forceinline=True)
+@lean(forceinline=True)
 def _bilinear(correlation: Array, row: float, column: float) -> float:
     rows, columns = correlation.shape
     if row > rows - 1 or not 0 <= column <= columns - 1:
@@ -207,23 +214,29 @@ def _bilinear(correlation: Array, row: float, column: float) -> float:
     return upper + (row - i) * (lower - upper)
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _decay_lengths(
-    first: int, end: int, correlation: Array, dx: float, dy: float, threshold: float, lengths: Array
+    first: int,
+    end: int,
+    correlation: Array,
+    high: Flags,
+    down: Array,
+    across: Array,
+    threshold: float,
+    lengths: Array,
 ) -> None:
+    """In pixels. `high` flags the blocks from which a leap cannot reach the threshold."""
     origin = correlation.shape[1] // 2
     for ray in range(first, end):
-        down, across = sin(pi * ray / _RAYS), cos(pi * ray / _RAYS)
-        far, value = 0.0, 1.0
+        far, value, row, column = 0.0, 1.0, 0.0, float(origin)
         while value > threshold:
-            far += _STRIDE
-            value = _bilinear(correlation, far * down, origin + far * across)
-        if value <= threshold:
-            near = far - _STRIDE
-            for _ in range(16):
-                middle = (near + far) / 2
-                if _bilinear(correlation, middle * down, origin + middle * across) > threshold:
-                    near = middle
-                else:
-                    far = middle
-            lengths[ray] = (near + far) / 2 * np.hypot(down * dy, across * dx)
+            far += _LEAP if high[int(row) // (_LEAP + 1), int(column) // (_LEAP + 1)] else _STRIDE
+            row, column = far * down[ray], origin + far * across[ray]
+            value = _bilinear(correlation, row, column)
+        lengths[ray] = far - _STRIDE / 2 if value <= threshold else np.nan
+    # All rays are bisected in step, so that the processor need not wait for one.
+    for halving in range(16):
+        step = _STRIDE / (4 << halving)
+        for ray in range(first, end):
+            value = _bilinear(correlation, lengths[ray] * down[ray], origin + lengths[ray] * across[ray])
+            lengths[ray] += step * (2 * (value > threshold) - 1)

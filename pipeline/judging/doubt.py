@@ -152,7 +152,7 @@ def _weights(
         return np.abs(shift)
     maps, heights = subject.maps, places.taken_from(each, reading).heights
     first = maps.after if each.quantity.raw else subject.surface
-    at = np.unravel_index(repairs.patches.pixels, maps.voids.shape)
+    at = np.divmod(repairs.patches.pixels, maps.voids.shape[1])
     row, column = np.subtract(at, np.reshape(places.margins(maps, first), (2, 1)))
     found = heights[row.clip(0, heights.shape[0] - 1), column.clip(0, heights.shape[1] - 1)]
     beyond = np.fmax(found - np.fmax.reduce(first.heights, None), np.fmin.reduce(first.heights, None) - found)
@@ -182,13 +182,15 @@ def _findings(
         outcome = f"{shown}, {side if beyond else 'too near'} the limit of {bound},"
         enough = (abs(limit.bound(side) - value) - limit.guard_band) / abs(worst - value)
     ranked = np.argsort(-effects, kind="stable")[:MOST_PLACES]
-    lengths, reason = found.lengths(scan.heights.shape[1], scan.dx, scan.dy), None
-    for index in ranked[effects[ranked] >= min(enough, 1) * effects.max()]:
+    ranked, reason = ranked[effects[ranked] >= min(enough, 1) * effects.max()], None
+    named = np.isin(np.arange(len(effects)), ranked)
+    lengths = found.select(named).lengths(scan.heights.shape[1], scan.dx, scan.dy)
+    for index in ranked:
         own = slice(*found.starts[index : index + 2])
         tips = own.start + np.flatnonzero(weights[own] == weights[own].max())
         tip = tips[0] if repairs.void[tips[0]] else tips[len(tips) // 2]
         row, column = divmod(int(found.pixels[tip]), scan.heights.shape[1])
-        place = places.place(maps, row, column, lengths[index])
+        place = places.place(maps, row, column, lengths[np.count_nonzero(named[:index])])
         cause = Cause.VOID if repairs.void[tip] else Cause.REMOVED
         reason = reason or f"{each.key} could be {outcome} if {_supposing(cause, place)}"
         yield Finding(verdict=Verdict.UNDECIDED, cause=cause, characteristic=each.key, reason=reason, **place)

@@ -18,14 +18,13 @@ def repairs_in_doubt(maps: Maps, gates: Gates) -> Repairs | None:
     That defect is a V, because a flat floor or top would have returned light. Either counts only as far
     as more than `gates.max_patch` connected pixels go the same way.
     """
-    gaps = maps.gaps
-    large = gaps.spread(gaps.sizes > gates.max_patch)
-    if not large.any():
+    gaps = maps.gaps.select(maps.gaps.sizes > gates.max_patch)
+    if not len(gaps.pixels):
         return None
     pixels, shape = gaps.pixels, maps.voids.shape
     void, level = maps.voids.ravel()[pixels], maps.after.heights.ravel()[pixels]
     depth = np.zeros(len(pixels))
-    if (large & (void | np.isnan(level))).any():
+    if (void | np.isnan(level)).any():
         depth, rim = _void_depths(maps, gaps, gates.harmless_voids)
         level = np.where(np.isnan(level), rim, level)
     removed = np.nan_to_num(maps.before.heights.ravel()[pixels] - level)
@@ -33,11 +32,11 @@ def repairs_in_doubt(maps: Maps, gates: Gates) -> Repairs | None:
         removed[maps.explained.ravel()[pixels]] = 0
     # In sizing a patch, a void pixel goes as far as any other: the optics could not resolve the V's tip.
     dark = np.where(depth > 0, np.inf, 0)
-    mixed = large & gaps.spread(gaps.each(np.minimum, depth) == 0)  # the others count in full, or not at all
+    mixed = gaps.spread(gaps.each(np.minimum, depth) == 0)  # the others count in full
 
     def reach(way: Array) -> Array:
         opened = area_opening(pixels, np.where(mixed, dark + way, 0), shape, gates.max_patch)
-        return np.minimum(depth + way, np.where(large & ~mixed, np.inf, opened))
+        return np.minimum(depth + way, np.where(mixed, opened, np.inf))
 
     below, above = reach(np.maximum(-removed, 0)), reach(np.maximum(removed, 0))
     doubted = below + above > 0
@@ -64,7 +63,7 @@ def _void_depths(maps: Maps, gaps: Groups, harmless: HarmlessVoids | None) -> tu
     """How deep a defect each pixel could hide, and the height that the rim gives it."""
     scan = maps.after
     form = np.zeros(scan.heights.shape) if maps.form is None else maps.form
-    found = chords(gaps.pixels, scan.heights, form, scan.dx, scan.dy)
+    found = chords(gaps.pixels, maps.repaired, scan.heights, form, scan.dx, scan.dy)
     unexplained = maps.voids.ravel()[gaps.pixels] & ~on_flanks(maps, form, gaps, found)
     if maps.corner is None:  # a region says that all of it is the part
         unexplained &= ~background(maps.voids, gaps)

@@ -43,9 +43,14 @@ class Maps:
     _filtered: dict[FilterSettings, Scan] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
+    def repaired(self) -> Mask:
+        """Or left empty."""
+        return self.voids | self.spikes
+
+    @cached_property
     def gaps(self) -> Groups:
         """The patches of voids and spikes."""
-        return patches(self.voids | self.spikes)
+        return patches(self.repaired)
 
     def filtered(self, filters: FilterSettings) -> Scan:
         """Raises ScanError for a cut-off that the scan cannot support."""

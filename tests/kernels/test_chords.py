@@ -29,7 +29,7 @@ def naive(gaps, heights, row, column, dx, dy):
 def test_depth_and_rise_are_those_of_a_walk_from_each_pixel(shape, share):
     rng = np.random.default_rng(1)
     gaps, (heights, form) = rng.random(shape) < share, rng.normal(size=(2, *shape))
-    found = chords(np.flatnonzero(gaps), heights, form, 2, 3)
+    found = chords(np.flatnonzero(gaps), gaps, heights, form, 2, 3)
     expected = [naive(gaps, heights + form, *pixel, 2, 3) for pixel in np.argwhere(gaps)]
     assert np.column_stack([found.depth, found.rise]) == pytest.approx(np.reshape(expected, (-1, 2)))
 
@@ -38,6 +38,6 @@ def test_depth_and_rise_are_those_of_a_walk_from_each_pixel(shape, share):
 def test_a_square_in_a_plane_is_as_deep_as_it_is_wide_and_lies_in_the_plane(side):
     plane, gaps = np.add.outer(np.arange(12.0), 2 * np.arange(12.0)), np.zeros((12, 12), bool)
     gaps[2 : 2 + side, 3 : 3 + side] = True
-    found = chords(np.flatnonzero(gaps), np.where(gaps, np.nan, plane), 0 * plane, 1, 1)
+    found = chords(np.flatnonzero(gaps), gaps, np.where(gaps, np.nan, plane), 0 * plane, 1, 1)
     assert found.depth.max() == side
     assert found.level == pytest.approx(plane[gaps])

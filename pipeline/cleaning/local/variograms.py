@@ -6,13 +6,14 @@ curvature and the noise on which a fill depends.
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from kernels.arrays import Array
+from kernels.differences import Stencils, differences
 from kernels.groups import Indices
 from pipeline.cleaning.local.sample import Sample, robust_spread
 from pipeline.scan import Heights
@@ -55,30 +56,20 @@ def measure(sample: Sample, known: Heights, dx: float, dy: float) -> Variograms:
     along = np.rint(np.outer(_DISTANCES, heading / np.abs(heading).max())).astype(int)
     plan = _plan(frozenset(_forwards(lag) for lag in along.tolist()))
 
-    anchors = sample.thinned(_ANCHORS)
-    down, across = plan.offsets.T[:, :, None]
-    # Beyond the first and last row the index is clipped, onto the border's NaN.
-    values = known.ravel().take(anchors + (down * sample.width + across), mode="clip")
-    columns = anchors % sample.width
-    near = np.flatnonzero(np.minimum(columns, sample.width - 1 - columns) < np.abs(across).max())
-    beside = (columns[near] < -across) | (columns[near] >= sample.width - across)
-    values[:, near] = np.where(beside, np.nan, values[:, near])
-    differences = plan.stencils @ values
-    differences -= plan.stencils @ (down * sample.tilt[0] + across * sample.tilt[1])
-
-    least = plan.gains * sample.resolution**2 / 12
-    variances = np.maximum(robust_spread(differences) ** 2, least)
-    weights = plan.weights * np.sqrt(np.isfinite(differences).mean(axis=1))
+    found = differences(known, sample.thinned(_ANCHORS), plan.stencils)
+    found -= (plan.slopes @ sample.tilt)[:, None]
+    variances = np.maximum(robust_spread(found) ** 2, plan.gains * sample.resolution**2 / 12)
+    weights = plan.weights * np.sqrt(np.isfinite(found).mean(axis=1))
     y, x = (plan.lags * np.array([dy, dx])).T
     return Variograms(x, y, plan.mixing, plan.spans, variances, weights, lay)
 
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    offsets: Indices  # of the pixels that are read around each training point
-    stencils: csr_array  # the weight of each offset (columns) in each difference (rows)
-    gains: Array  # of each difference, for the variance of white noise
-    lags: Indices
+    stencils: Stencils
+    slopes: Indices  # what each difference makes of a unit rise per row [:, 0] and per column [:, 1]
+    gains: Indices  # of each difference, for the variance of white noise
+    lags: Array
     mixing: Array
     spans: Array
     weights: Array
@@ -92,37 +83,39 @@ def _plan(along_the_lay: frozenset[Lag]) -> _Plan:
         order * (lag,) for lag in lines for order in (1, 2, 4) if order < 4 or max(map(abs, lag)) <= _SHORT
     ]
     kinds += _MIXED
-    stencils = [_stencil(kind) for kind in kinds]
+    terms, starts = stencils = _stencils(kinds)
     # A difference's autocorrelation is the difference taken once more, backwards.
-    products = [_stencil(kind + tuple((-down, -across) for down, across in kind)) for kind in kinds]
-    offsets = {offset: i for i, offset in enumerate(sorted(set().union(*stencils)))}
-    lags = {lag: i for i, lag in enumerate(sorted({_forwards(lag) for each in products for lag in each}))}
+    products = _stencils([kind + tuple((-down, -across) for down, across in kind) for kind in kinds])
+    both_ways = products.terms[:, 0] + 1j * products.terms[:, 1]
+    lags, rows = np.unique(np.maximum(both_ways, -both_ways), return_inverse=True)
     mixing = np.zeros((len(lags), len(kinds)))
-    for column, product in enumerate(products):
-        for lag, weight in product.items():
-            mixing[lags[_forwards(lag)], column] += weight
-    weights = np.zeros((len(kinds), len(offsets)))
-    for row, stencil in zip(weights, stencils, strict=True):
-        row[[offsets[at] for at in stencil]] = list(stencil.values())
+    np.add.at(
+        mixing, (rows, np.repeat(np.arange(len(kinds)), np.diff(products.starts))), products.terms[:, 2]
+    )
     return _Plan(
-        np.array(list(offsets)),
-        csr_array(weights),
-        (weights**2).sum(axis=1),
-        np.array(list(lags)),
+        stencils,
+        np.add.reduceat(terms[:, :2] * terms[:, 2:], starts[:-1]),
+        np.add.reduceat(terms[:, 2] ** 2, starts[:-1]),
+        np.column_stack([lags.real, lags.imag]),
         mixing,
-        np.array([np.abs(kind).max() for kind in kinds], float),
+        np.array([max(map(abs, sum(kind, ()))) for kind in kinds], float),
         np.array([0.5 if len(kind) == 1 else 1.0 for kind in kinds]),  # form disturbs the first order most
     )
 
 
+def _stencils(kinds: Sequence[Difference]) -> Stencils:
+    each = list(map(_terms, kinds))
+    return Stencils(np.concatenate(each), np.cumsum([0, *map(len, each)]))
+
+
 @cache
-def _stencil(kind: Difference) -> Counter[Lag]:
-    """The weight of each offset from the middle."""
-    down, across = -(np.sum(kind, axis=0) // 2)
-    weights = Counter({(int(down), int(across)): 1})
+def _terms(kind: Difference) -> Indices:
+    """Each offset from the middle, with its weight."""
+    down, across = (-(sum(steps) // 2) for steps in zip(*kind, strict=True))
+    weights = Counter({(down, across): 1})
     for down, across in kind:
         weights.subtract({(row + down, column + across): weight for (row, column), weight in weights.items()})
-    return weights
+    return np.array([(*offset, weight) for offset, weight in weights.items() if weight])
 
 
 def _forwards(lag: Lag) -> Lag:
