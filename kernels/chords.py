@@ -1,13 +1,13 @@
 """What the rim of a gap says about each pixel in it, from the chords along its row, column and diagonals."""
 
-from math import hypot, sqrt
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array, lean, readable
+from kernels.arrays import Array, readable
 from kernels.groups import Flags, Indices
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # rows and columns
@@ -35,26 +35,6 @@ def chords(pixels: Indices, gaps: Flags, heights: Array, form: Array, dx: float,
     found = Chords(*(np.full(len(pixels), start) for start in (np.inf, 0.0, np.nan)))
     _chords(pixels, bordered, numbers.ravel(), *maps, *found)
     return found
-
-
-def rises_across(pixels: Indices, gaps: Flags, heights: Array, form: Array) -> Array:
-    """As `Chords.rise`, over two pixels to each side of these. NaN if no direction has both ends."""
-    rises = np.empty(len(pixels))
-    _rises_across(pixels, np.ascontiguousarray(gaps), readable(heights), readable(form), rises)
-    return rises
-
-
-@lean(nogil=True)
-def _rises_across(pixels: Indices, gaps: Flags, heights: Array, form: Array, rises: Array) -> None:
-    for index in range(len(pixels)):
-        (row, column), rises[index] = divmod(pixels[index], heights.shape[1]), np.nan
-        for down, across in DIRECTIONS:
-            rise = 0.0
-            for way in (-1, 1):
-                i = np.uintp(min(max(row + 2 * way * down, 0), heights.shape[0] - 1))
-                j = np.uintp(min(max(column + 2 * way * across, 0), heights.shape[1] - 1))
-                rise += np.nan if gaps[i, j] else way * (heights[i, j] + form[i, j])
-            rises[index] = np.fmax(rises[index], abs(rise) / (4 * sqrt(down**2 + across**2)))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -18,23 +18,20 @@ class Stencils(NamedTuple):
 
 def differences(heights: Array, anchors: Indices, stencils: Stencils) -> Array:
     """As [stencil, anchor]. NaN where a stencil reaches NaN or leaves the map."""
-    found = np.empty((len(anchors), len(stencils.starts) - 1))
-    in_parallel(_differences, len(anchors), 500, readable(heights), anchors, *stencils, found)
-    return np.ascontiguousarray(found.T)
+    found = np.zeros((len(stencils.starts) - 1, len(anchors)))
+    places = np.array(np.divmod(anchors, heights.shape[1]))
+    in_parallel(_differences, len(anchors), 250, readable(heights), places, *stencils, found)
+    return found
 
 
 @lean(nogil=True)
 def _differences(
-    first: int, end: int, heights: Array, anchors: Indices, terms: Indices, starts: Indices, found: Array
+    first: int, end: int, heights: Array, places: Indices, terms: Indices, starts: Indices, found: Array
 ) -> None:
-    rows, columns = heights.shape
-    for k in range(first, end):
-        row, column = divmod(anchors[k], columns)
-        for stencil in range(len(starts) - 1):
-            total = 0.0
-            for term in range(np.uintp(starts[stencil]), np.uintp(starts[stencil + 1])):
-                i, j = np.uintp(row + terms[term, 0]), np.uintp(column + terms[term, 1])
-                total += (
-                    terms[term, 2] * heights[i, j] if i < np.uintp(rows) and j < np.uintp(columns) else np.nan
-                )
-            found[k, stencil] = total
+    rows, columns = np.uintp(heights.shape[0]), np.uintp(heights.shape[1])
+    for stencil in range(len(starts) - 1):
+        for term in range(starts[stencil], starts[stencil + 1]):
+            down, across, weight = terms[term, 0], terms[term, 1], terms[term, 2]
+            for k in range(np.uintp(first), np.uintp(end)):
+                i, j = np.uintp(places[0, k] + down), np.uintp(places[1, k] + across)
+                found[stencil, k] += weight * heights[i, j] if i < rows and j < columns else np.nan

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from kernels.threads import Meanwhile
 from pipeline.export import Export, refused
 from pipeline.formats.reading import read_scan
@@ -143,8 +141,7 @@ def _input_faults(export: Export, scan: Scan, recipe: Recipe, unattended: bool) 
         )
     yield from gates.pitch_faults(_facts(scan), recipe.gates)
     yield from gates.slope_faults(scan)
-    judged = recipe.every_limit or recipe.spc
-    if judged and np.fmax.reduce(scan.heights, None) == np.fmin.reduce(scan.heights, None):
+    if (recipe.every_limit or recipe.spc) and gates.is_constant(scan.heights):
         yield ScanError("every height is the same, which no instrument measures; export the scan again")
 
 

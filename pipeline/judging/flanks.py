@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from kernels.arrays import Array
-from kernels.chords import Chords, chords, rises_across
+from kernels.chords import DIRECTIONS, Chords, chords
 from kernels.groups import Flags, Groups, Indices
 from pipeline.measurements.subject import Maps
 from pipeline.scan import Heights
@@ -17,6 +17,7 @@ _GENTLE = 570e-9 / 8
 _ALIKE = 1.2  # slopes within this factor are one slope: noise and the 45 degrees between chords blur them so
 _LIKELY = 0.01  # the least chance that the slope alone darkens as many pixels in a row as the void is wide
 _SAMPLE = 20_000  # measured pixels, about, from which the scan's slopes are taken
+_REACH = 2  # pixels to each side over which those are taken, as the chord of a narrow void does
 
 
 def on_flanks(maps: Maps, form: Heights, gaps: Groups, rims: Chords) -> Flags:
@@ -54,9 +55,18 @@ def _void_rises(maps: Maps, form: Heights, gaps: Groups, rise: Array) -> Array:
 
 def _measured_rises(maps: Maps, form: Heights) -> tuple[Array, float]:
     """A sorted sample, and how many pixels each of it stands for."""
-    pixels = _drawn(form.size)
-    rises = rises_across(pixels[~maps.repaired.ravel()[pixels]], maps.repaired, maps.after.heights, form)
-    return np.sort(rises[~np.isnan(rises)]), form.size / len(pixels)
+    (rows, columns), gaps = maps.voids.shape, maps.repaired.ravel()
+    pixels = _drawn(rows * columns)
+    row, column = np.divmod(pixels[~gaps[pixels]], columns)
+    reach = _REACH * np.array([-1, 0, 1])[:, None]
+    rows_at, columns_at = (row + reach).clip(0, rows - 1) * columns, (column + reach).clip(0, columns - 1)
+
+    def height(down: int, across: int) -> Array:
+        at = rows_at[1 + down] + columns_at[1 + across]
+        return np.where(gaps.take(at), np.nan, maps.after.heights.take(at) + form.take(at))
+
+    rises = np.fmax.reduce([np.abs(height(i, j) - height(-i, -j)) / math.hypot(i, j) for i, j in DIRECTIONS])
+    return np.sort(rises[~np.isnan(rises)]) / (2 * _REACH), rows * columns / len(pixels)
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,7 @@ from pipeline.measurements.cleaning import shares
 from pipeline.measurements.subject import Maps
 from pipeline.recipe.recipe import Gates
 from pipeline.result import Cause, CleaningFigures, ScanFacts
-from pipeline.scan import Scan, ScanError
+from pipeline.scan import Heights, Scan, ScanError
 from pipeline.units import LENGTH, PERCENT, show_length
 
 # The widest lens takes in light from 72 degrees off its axis. A rough wall scatters some back from steeper,
@@ -52,12 +52,20 @@ def slope_faults(scan: Scan) -> Iterator[ScanError]:
             return
 
 
+def is_constant(heights: Heights) -> bool:
+    """A few rows settle it for a real scan."""
+    return not _span(heights[:: len(heights) // 16 + 1]) > 0 and _span(heights) == 0
+
+
+def _span(heights: Heights) -> float:
+    return float(np.fmax.reduce(heights, None) - np.fmin.reduce(heights, None))
+
+
 def range_faults(cleaned: Scan, cleaning: CleaningFigures) -> Iterator[ScanError]:
     raw = cleaning.raw_Sp, cleaning.raw_Sv
     if raw[0] is not None and raw[1] is not None and (raw[0] + raw[1]) * LENGTH.size <= _LONGEST_TRAVEL:
         return
-    span = np.fmax.reduce(cleaned.heights, None) - np.fmin.reduce(cleaned.heights, None)
-    if span > _LONGEST_TRAVEL:
+    if (span := _span(cleaned.heights)) > _LONGEST_TRAVEL:
         yield ScanError(
             f"the heights cannot be real: they span {span:.3g} m, which is beyond the travel of any"
             f" interferometer; {_CHECK_UNITS}, and how it marks voids"

@@ -54,8 +54,7 @@ def trained_model(scan: Scan, settings: CleaningSettings) -> Model:
 
 def _trained(scan: Scan, settings: CleaningSettings) -> tuple[Sample, Screen, Heights, Model]:
     sample = draw(scan.heights, settings.training)
-    known = sample.heights.copy()
-    screen = Screen.of(sample, known)
+    screen, known = Screen.of(sample)
     return sample, screen, known, train(sample, known, scan.dx, scan.dy, settings.kernel)
 
 

@@ -5,6 +5,7 @@ surface around it predicts.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from kernels.batwings import WAVELENGTH
 from kernels.cliffs import Slopes, corners, enclosed, median_slopes
 from kernels.groups import Flags, Groups, Indices
 from kernels.real_features import patches_of, skirted
+from kernels.threads import Meanwhile
 from pipeline.cleaning.local.batwings import Batwings
 from pipeline.cleaning.local.model import Model
 from pipeline.cleaning.local.sample import Sample, robust_spread
@@ -42,17 +44,23 @@ class Screen:
     suspects: Groups
 
     @classmethod
-    def of(cls, sample: Sample, known: Heights) -> "Screen":
-        """`known` comes as a copy of the sample's heights, and is left with NaN at lines and suspects."""
-        slopes = median_slopes(sample.heights, *sample.tilt)
-        cliff = _cliff(sample, slopes)
+    def of(cls, sample: Sample) -> "tuple[Screen, Heights]":
+        """Also the sample's heights, with NaN at lines and suspects."""
+        sloping = Meanwhile(partial(median_slopes, sample.heights, *sample.tilt))
+        known, rounding = sample.heights.copy(), 1.5 * sample.resolution  # it alone gives one step
+        slopes = sloping.result()
+        cliff = max(_cliff(sample, slopes), rounding)
+        most = min(MOST_PIXELS, max(1, len(sample.pixels) // _FEWEST_STEPS)) if cliff < np.inf else 0
+
+        def cut_off(heights: Heights) -> Groups:
+            return enclosed(heights, slopes, corners(heights, slopes, cliff), cliff, most, _LONGEST)
+
+        without_lines = Meanwhile(partial(cut_off, sample.heights))  # as most scans are
         batwings = Batwings.of(sample, cliff, WIDEST, _LONGEST)
         known.ravel()[batwings.lines] = np.nan
-        most = min(MOST_PIXELS, max(1, len(sample.pixels) // _FEWEST_STEPS)) if cliff < np.inf else 0
-        heights = readable(known)
-        suspects = enclosed(heights, slopes, corners(heights, slopes, cliff), cliff, most, _LONGEST)
+        suspects = cut_off(readable(known)) if len(batwings.lines) else without_lines.result()
         known.ravel()[suspects.pixels] = np.nan
-        return cls(slopes, cliff, most, batwings, suspects)
+        return cls(slopes, cliff, most, batwings, suspects), known
 
     def within(self, earlier: Groups, heights: Heights, factor: float) -> Groups:
         """The suspects for a higher cliff. Each starts where an `earlier` one did."""
@@ -69,7 +77,7 @@ def _cliff(sample: Sample, slopes: Slopes) -> float:
     spread = float(robust_spread(unexplained).max())
     # A step as common as one in twenty is the texture's own, even if most of the scan is smoother.
     common = min(float(np.quantile(sizes, 0.95)) / 1.96, _MOST_RAISED * spread)
-    return max(CLIFF * max(spread, common), 1.5 * sample.resolution)  # rounding alone gives one step
+    return CLIFF * max(spread, common)
 
 
 def remove_spikes(sample: Sample, known: Heights, screen: Screen, model: Model) -> Indices:
