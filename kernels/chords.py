@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kernels.arrays import Array, readable
 from kernels.groups import Flags, Indices
+from kernels.prefetch import prefetch_around
 
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))  # rows and columns
 _BATCH = 128  # pixels, whose rims stay in the processor's cache for all four directions
@@ -60,6 +61,9 @@ def _chords(
         stride, total = step + 2 * _BEYOND * down, 0
         # Each chord is walked once, from its first pixel.
         for index in range(batch * _BATCH, min((batch + 1) * _BATCH, len(pixels))):
+            if way == 0 and numbers[np.uintp(bordered[index] - 1)] <= 0:
+                prefetch_around(heights, pixels[index], columns, 2)
+                prefetch_around(form, pixels[index], columns, 2)
             firsts[total] = index
             total += numbers[np.uintp(bordered[index] - stride)] <= 0
         for index in firsts[:total]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kernels.arrays import Array
 from kernels.groups import Flags, Groups, Indices
+from kernels.prefetch import AHEAD, prefetch_around
 from kernels.threads import in_parallel
 
 Slopes = NDArray[np.float32]
@@ -142,7 +143,11 @@ def _flood(
     pixels = np.empty(min(len(seeds) * most, len(heights)) + most + 8, np.intp)
     starts = np.zeros(len(seeds) + 1, np.intp)
     count = 0
-    for seed in seeds:
+    for index, seed in enumerate(seeds):
+        ahead = seeds[min(index + AHEAD, len(seeds) - 1)]
+        prefetch_around(heights, ahead, width, 1)
+        prefetch_around(down, ahead, width, 1)
+        prefetch_around(across, ahead, width, 1)
         if state[seed] or np.isnan(heights[seed]):
             continue
         first = starts[count]

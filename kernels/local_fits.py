@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import Array, readable, variable
+from kernels.arrays import REORDER, Array, readable, variable
 from kernels.groups import Flags
 from kernels.lanes import LANES, entry, inverse, load, new_panels, store
 from kernels.moments import row_totals
@@ -47,8 +47,20 @@ def fit_at_nodes(heights: Array, weights: Array | None, down: Axis, across: Axis
     nodes = np.empty((batches * LANES, -(-across.nodes // _CHUNK) * _CHUNK))
     maps = readable(heights).ravel(), readable(() if weights is None else weights).ravel(), uneven
     fewest = max(1, 50_000 // (LANES * down.step * heights.shape[1]))
-    in_parallel(_fit, batches, fewest, *maps, band, down, across, nodes)
+    in_x = _even_sums(across, nodes.shape[1], heights.shape[1])
+    in_parallel(_fit, batches, fewest, *maps, band, down, across, in_x, nodes)
     return nodes
+
+
+@njit(cache=True, fastmath=REORDER)
+def _even_sums(axis: Axis, nodes: int, pixels: int) -> Array:
+    """Of the taps that fall on the field, as [power, node]."""
+    sums = np.empty((len(axis.taps), nodes))
+    for power in range(len(axis.taps)):
+        for node in range(nodes):
+            left = axis.start + node * axis.step
+            sums[power, node] = axis.taps[power, max(-left, 0) : max(pixels - left, 0)].sum()
+    return sums
 
 
 @njit(cache=True, nogil=True)
@@ -69,6 +81,7 @@ def _fit(
     band: Array,
     down: Axis,
     across: Axis,
+    in_x: Array,
     nodes: Array,
 ) -> None:
     """`uneven` flags the rows whose weights are not all one. Elsewhere their sums are simple products."""
@@ -79,12 +92,7 @@ def _fit(
     lines = new_panels(2 * powers, max(nodes.shape[1] * across.step + width, columns - across.start))
     sums = new_panels(2 * powers * powers, variable(_CHUNK))
     system = new_panels((terms + 1) * terms, variable(_CHUNK))
-    in_y, in_x = np.zeros((1, powers, LANES)), np.zeros((powers, nodes.shape[1]))
-    for node in range(nodes.shape[1]):
-        left = across.start + node * across.step
-        for t in range(max(-left, 0), min(columns - left, width)):
-            for q in range(powers):
-                in_x[q, node] += across.taps[q, t]
+    in_y = np.zeros((1, powers, LANES))
     for batch in range(first, end):
         top = down.start + batch * LANES * down.step
         low, high, even = max(top, 0), min(top + band.shape[1], rows), True

@@ -10,7 +10,7 @@ from kernels.groups import Flags, Groups, Indices
 
 def patches(mask: Flags, seeds: Indices | None = None) -> Groups:
     """All of them, or those that hold one of the seeds."""
-    sought = unvisited = np.pad(mask.ravel(), (0, -mask.size % 8))
+    sought = unvisited = np.append(mask, np.zeros(-mask.size % 8, bool))
     if seeds is not None:
         sought = np.zeros_like(unvisited)
         sought[seeds] = True

@@ -7,9 +7,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array, lean
+from kernels.arrays import Array, lean, variable
 from kernels.groups import Indices
 from kernels.pieces import LONGEST
+from kernels.prefetch import AHEAD, prefetch_around
 
 _RAYS = 16
 _HEADINGS = np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)
@@ -54,6 +55,9 @@ def gather(
     """Returns how many of the chosen groups there was room for, and how many of them have a rim."""
     (rims, places, heights, lines), done, count, at = into, 0, 0, 0
     while done < len(chosen) and count < len(rims) and at < _ROOM:
+        ahead = chosen[min(done + AHEAD, len(chosen) - 1)]
+        for i in range(starts[ahead], starts[ahead + 1], 4):
+            prefetch_around(known, pixels[i], known.shape[1], variable(2))
         rim, first = rims[count], starts[chosen[done]]
         size = starts[chosen[done] + 1] - first
         n, row, column = _choose(known, pixels, first, size, reach, lines, places, np.intp(at))

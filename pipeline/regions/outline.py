@@ -18,16 +18,18 @@ def background(voids: Mask, gaps: Groups) -> Flags:
     """
     rows, columns = voids.shape
     beside = np.zeros(len(gaps.pixels), bool)
-    # Only by its corners can the hull be smaller than the field.
-    if min(rows, columns) < 2 or not voids[:: rows - 1, :: columns - 1].any():
+    # What lies outside the hull is joined to a corner of the field.
+    corners = np.array([0, columns - 1, voids.size - columns, voids.size - 1])
+    dark = corners[voids.flat[corners]]
+    if min(rows, columns) < 2 or not np.isin(gaps.select(gaps.sizes > _SHAPELESS).pixels, dark).any():
         return beside
     from scipy.spatial import ConvexHull  # slow to import, and most parts fill the field
 
     lit = np.flatnonzero(~voids.all(axis=1))
     first, last = voids.argmin(axis=1)[lit], columns - 1 - voids[:, ::-1].argmin(axis=1)[lit]
     # A speck round each pixel's centre, so that a single line of them has a hull too.
-    corners = [(lit + speck, end) for speck in (-1e-3, 1e-3) for end in (first - 1e-3, last + 1e-3)]
-    sides = ConvexHull(np.concatenate(corners, axis=1).T).equations
+    ends = [(lit + speck, end) for speck in (-1e-3, 1e-3) for end in (first - 1e-3, last + 1e-3)]
+    sides = ConvexHull(np.concatenate(ends, axis=1).T).equations
     row, column = np.divmod(gaps.pixels, columns)
 
     def beyond(inset: float) -> Flags:
