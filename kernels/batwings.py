@@ -7,7 +7,7 @@ left gives a height that belongs to neither.
 import numpy as np
 from numba import njit
 
-from kernels.arrays import Array, readable
+from kernels.arrays import Array, lean, readable
 from kernels.groups import Flags, Indices
 from kernels.threads import in_parallel
 
@@ -31,7 +31,7 @@ def overshoots(heights: Array, step: int, rise: float, least: float, gap: float)
     return np.flatnonzero(found)
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _screen(
     first: int, end: int, heights: Array, step: int, rise: float, least: float, gap: float, likely: Flags
 ) -> None:
@@ -45,7 +45,7 @@ def _screen(
         out[i] = (single | pair) & (abs(p - b) > least)
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _mark(
     first: int,
     end: int,

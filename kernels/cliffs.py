@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array
+from kernels.arrays import Array, lean
 from kernels.groups import Flags, Groups, Indices
 from kernels.prefetch import AHEAD, prefetch_around
 from kernels.threads import in_parallel
@@ -84,7 +84,7 @@ def _slopes(first: int, end: int, heights: Array, per_row: float, per_column: fl
                 _medians(*shifted, usual, usual, slopes[axis, row])
 
 
-@njit(cache=True)
+@lean
 def _medians(
     a: Slopes, b: Slopes, c: Slopes, d: Slopes, e: Slopes, usual: Real, otherwise: Real, out: Slopes
 ) -> None:
@@ -99,7 +99,7 @@ def corners(heights: Array, slopes: Slopes, cliff: float) -> Indices:
     return np.flatnonzero(found)
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _corners(first: int, end: int, heights: Array, slopes: Slopes, cliff: float, found: Flags) -> None:
     columns = heights.shape[1]
     for row in range(first + 1, end + 1):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import REORDER, Array, readable, variable
+from kernels.arrays import REORDER, Array, lean, readable, variable
 from kernels.groups import Flags
 from kernels.lanes import LANES, entry, inverse, load, new_panels, store
 from kernels.moments import row_totals
@@ -63,7 +63,7 @@ def _even_sums(axis: Axis, nodes: int, pixels: int) -> Array:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _weigh(first: int, end: int, heights: Array, given: Array, weighted: Array, weights: Array) -> None:
     """Both are zero where a height is NaN."""
     for i in range(np.uintp(first), np.uintp(end)):
@@ -179,7 +179,7 @@ def _add_products(
             store(out, line, start + at, total)
 
 
-@njit(cache=True)
+@lean
 def solve(system: Array, terms: int, rows: int) -> None:
     """The constant terms of the fits in all lanes of the first rows. They are left in the first panel.
 

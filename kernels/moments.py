@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import REORDER, Array, readable
+from kernels.arrays import REORDER, Array, lean, readable
 from kernels.threads import by_rows
 
 _SIGN = np.iinfo(np.int64).min
@@ -78,7 +78,7 @@ def _by_row(kernel: Callable[..., None], count: int, heights: Array, *arguments:
     return sums
 
 
-@njit(cache=True, nogil=True, fastmath=REORDER)
+@lean(nogil=True, fastmath=REORDER)
 def _row_totals(first: int, end: int, heights: Array, sums: Array) -> None:
     for i in range(first, end):
         row = heights[i]
@@ -90,7 +90,7 @@ def _row_totals(first: int, end: int, heights: Array, sums: Array) -> None:
         sums[0, i], sums[1, i] = count, total
 
 
-@njit(cache=True, nogil=True, fastmath=REORDER)
+@lean(nogil=True, fastmath=REORDER)
 def _row_powers(first: int, end: int, heights: Array, centres: Array, sums: Array) -> None:
     for i in range(first, end):
         row, centre = heights[i], centres[i]
@@ -110,7 +110,7 @@ def _row_powers(first: int, end: int, heights: Array, centres: Array, sums: Arra
         sums[4, i], sums[5, i] = np.int64(peak).view(np.float64), np.int64(pit).view(np.float64)
 
 
-@njit(cache=True, fastmath=REORDER)
+@lean(fastmath=REORDER)
 def _squared_steps(first: Array, second: Array) -> tuple[float, float]:
     total, count = 0.0, 0
     for j in range(len(second)):
@@ -121,7 +121,7 @@ def _squared_steps(first: Array, second: Array) -> tuple[float, float]:
     return total, count
 
 
-@njit(cache=True, nogil=True, fastmath=REORDER)
+@lean(nogil=True, fastmath=REORDER)
 def _row_steps(first: int, end: int, heights: Array, sums: Array) -> None:
     for i in range(first, end):
         sums[0, i], sums[1, i] = _squared_steps(heights[i], heights[i][1:])

@@ -5,7 +5,7 @@ from numba import njit
 from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import ArrayLike
 
-from kernels.arrays import REORDER, Array, readable
+from kernels.arrays import REORDER, Array, lean, readable
 from kernels.threads import by_rows
 
 
@@ -38,7 +38,7 @@ def _axis(count: int, measured: ArrayLike | None) -> Array:
     return (2 * np.arange(count) - first - last) / max(last - first, 1)
 
 
-@njit(cache=True, fastmath=REORDER)
+@lean(fastmath=REORDER)
 def _dot(first: Array, second: Array) -> float:
     total = 0.0
     for j in range(len(first)):

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import REORDER, Array, readable, variable
+from kernels.arrays import REORDER, Array, lean, readable, variable
 from kernels.lanes import LANES, new_panels, read, unless_nan, write
 from kernels.local_fits import Axis, fit_at_nodes, solve
 from kernels.threads import by_rows
@@ -71,7 +71,7 @@ def _stencils(step: int) -> Array:
     return readable(np.transpose(weights))
 
 
-@njit(cache=True)
+@lean
 def _combine(values: Array, start: int, stride: int, taps: Array, out: Array) -> None:
     """out[j] is the sum of taps[t] * values[start + j + t * stride]. It must be as long as the lanes."""
     last = len(out) - LANES
@@ -90,7 +90,7 @@ def _combine(values: Array, start: int, stride: int, taps: Array, out: Array) ->
         write(out, m, d)
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _interpolate_along(first: int, end: int, nodes: Array, stencils: Array, wide: Array) -> None:
     columns, (step, count) = wide.shape[1], stencils.shape
     for i in range(first, end):
@@ -147,7 +147,7 @@ def _smooth_narrow(
             line[wanted[k]] = system[0, 0, k]
 
 
-@njit(cache=True, fastmath=REORDER)
+@lean(fastmath=REORDER)
 def _fit_pixels(
     heights: Array, i: int, wanted: NDArray[np.int64], down: Array, across: Array, sums: Array, system: Array
 ) -> None:

@@ -171,7 +171,7 @@ def _standardised(heights: Array, moments: Moments, shape: Sequence[int]) -> Sin
     return padded
 
 
-@njit(cache=True, nogil=True)
+@lean(nogil=True)
 def _scale(first: int, end: int, heights: Array, mean: float, spread: float, padded: Single) -> None:
     scale = 1 / spread
     for i in range(first, end):
