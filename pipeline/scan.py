@@ -54,5 +54,10 @@ class Scan:
     # False for a bare matrix whose shape neither the file nor the recipe states: it may have been cut.
     shape_confirmed: bool = True
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no pixel was measured. The first row usually settles it."""
+        return all(np.isnan(row).all() for row in self.heights)
+
     def with_heights(self, heights: Heights) -> "Scan":
         return replace(self, heights=heights)

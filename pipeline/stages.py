@@ -3,52 +3,31 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import filterfalse
 
 import numpy as np
 
 from kernels.threads import Meanwhile, side_by_side
-from pipeline.cleaning.methods import clean
-from pipeline.cleaning.record import Cleaned
 from pipeline.cleaning.settings import CleaningSettings
 from pipeline.fusion.discards import Discards
 from pipeline.measurements.characteristics import measure
 from pipeline.measurements.cleaning import Cleaning
 from pipeline.measurements.defects.survey import listed
-from pipeline.measurements.geometry import spans_a_plane
 from pipeline.measurements.subject import Maps, Subject
 from pipeline.recipe.measurement import Measurement
 from pipeline.regions.area import Area
 from pipeline.regions.locating import Regions
+from pipeline.repaired import Repaired, repair
 from pipeline.result import CLEANING_UNITS, Cause, CleaningFigures, Defect, Value
-from pipeline.scan import Heights, Mask, Scan, ScanError
-from pipeline.texture.form import fit_form, fit_shape
+from pipeline.scan import Scan, ScanError
+from pipeline.texture.form import fit_form
 from pipeline.texture.settings import FormSettings
 from pipeline.texture.undefined import Remarked, Undefined
 
 _LEVEL = FormSettings()
 # Sides of a reference. Its form is carried to the region, and an error across it grows by as many times.
 _FURTHEST = 10
-
-
-def repair(
-    scan: Scan,
-    cleaning: CleaningSettings,
-    form: FormSettings,
-    *,
-    inside: Mask | None = None,
-    deviation: bool = False,
-) -> Cleaned:
-    """Clean the scan in its own frame."""
-    if all(np.isnan(row).all() for row in scan.heights):
-        raise ScanError("no pixel was measured; check focus, light level and scan range", Cause.UNMEASURED)
-    if not form.curved:  # each method levels for itself
-        return clean(scan, cleaning, inside=inside, deviation=deviation)
-    shape = fit_form(scan, form)
-    flat = clean(scan.with_heights(scan.heights - shape), cleaning, inside=inside, deviation=deviation)
-    return replace(flat, heights=np.where(flat.voids | flat.spikes, flat.heights + shape, scan.heights))
 
 
 @contextmanager
@@ -58,21 +37,6 @@ def within(name: str | None, cause: Cause | None = None) -> Iterator[None]:
         yield
     except ScanError as error:
         raise ScanError(f"{name}: {error}" if name else str(error), cause or error.cause) from error
-
-
-@dataclass(frozen=True, eq=False)
-class _Repaired:
-    frame: Area
-    measured: Scan  # that area of the field
-    cleaned: Cleaned
-    ungated: Mask | None  # spikes from fusion that do not count towards their share
-
-    def cut(self, area: Area, heights: Heights) -> Scan:
-        scan = self.measured.with_heights(heights)
-        return scan if area is self.frame else area.within(self.frame).cut(scan)
-
-    def flags(self, area: Area, mask: Mask) -> Mask:
-        return mask if area is self.frame else area.within(self.frame).flags(mask)
 
 
 class Field:
@@ -93,7 +57,7 @@ class Field:
         self._scan, self._cleaning, self._discards = scan, cleaning, discards
         self._regions = Regions(scan)
         self._whole = self._regions.area(None)
-        self._repaired: dict[tuple[Area, FormSettings], _Repaired] = {}
+        self._repaired: dict[tuple[Area, FormSettings], Repaired] = {}
         self._take(measurements)
 
     def varied(self, measurements: Sequence[Measurement], cleaning: CleaningSettings) -> "Field":
@@ -117,7 +81,9 @@ class Field:
             with within(each.name):
                 repaired, settings = self._repaired_for(each), each.settings
             keys[each] = repaired, settings.region, settings.reference, settings.form
-            ways.setdefault(keys[each], within(each.name)(partial(self._maps, each, repaired)))
+            ways.setdefault(
+                keys[each], within(each.name)(partial(repaired.maps, *self.areas[each], settings.form))
+            )
         shared = dict(zip(ways, side_by_side(list(ways.values())), strict=True))
         self.subjects = {each: Subject(shared[key], each.settings) for each, key in keys.items()}
 
@@ -217,59 +183,17 @@ class Field:
         needs_form = measurement.settings.form.curved and self._cleaning.method != "local"
         return measurement.settings.reference is None and (needs_form or measurement.name is None)
 
-    def _repaired_for(self, measurement: Measurement) -> _Repaired:
+    def _repaired_for(self, measurement: Measurement) -> Repaired:
         if not self._is_cleaned_alone(measurement):
             return self._repaired_in(self._whole, _LEVEL)
         form = measurement.settings.form
         return self._repaired_in(self.areas[measurement][0], form if form.curved else _LEVEL)
 
-    def _repaired_in(self, frame: Area, form: FormSettings) -> _Repaired:
+    def _repaired_in(self, frame: Area, form: FormSettings) -> Repaired:
         if (frame, form) not in self._repaired:
             scan, ungated = frame.cut(self._scan), None
             cleaned = repair(scan, self._cleaning, form, inside=frame.inside)
             if self._discards:
                 scan, cleaned, ungated = self._discards.within(*frame.window).added_to(scan, cleaned)
-            self._repaired[frame, form] = _Repaired(frame, scan, cleaned, ungated)
+            self._repaired[frame, form] = Repaired(self._whole, frame, scan, cleaned, ungated)
         return self._repaired[frame, form]
-
-    def _maps(self, measurement: Measurement, repaired: _Repaired) -> Maps:
-        """The form is fitted after cleaning, so that spikes cannot tilt it."""
-        (region, reference), settings = self.areas[measurement], measurement.settings
-        fitted = reference.widened(region) if reference else region
-        cleaned = repaired.cut(fitted, repaired.cleaned.heights)
-        if reference and not spans_a_plane(cleaned.heights):
-            raise ScanError(
-                "too little of the reference was measured to fit a form; does it miss the part?", Cause.REGION
-            )
-        form, quadric = fit_shape(cleaned, settings.form)
-        if not (quadric.converged if quadric else not reference or settings.form.shape in ("none", "plane")):
-            where = "reference" if reference else "region"
-            raise ScanError(f"the fit of a {settings.form.shape} to the {where} did not converge; is it one?")
-        maps = replace(self._levelled(repaired, fitted, cleaned, form), quadric=quadric)
-        if reference:
-            cleaned, form = repaired.cut(region, repaired.cleaned.heights), form[region.within(fitted).window]
-            maps = replace(self._levelled(repaired, region, cleaned, form), reference=maps)
-        if np.count_nonzero(maps.voids) == maps.pixels:
-            raise ScanError("no pixel of the region was measured; does it miss the part?", Cause.REGION)
-        return maps
-
-    def _levelled(self, repaired: _Repaired, area: Area, cleaned: Scan, form: Heights) -> Maps:
-        found = repaired.cleaned
-        before = Meanwhile(lambda: repaired.cut(area, repaired.measured.heights).heights - form)
-        return Maps(
-            after=cleaned.with_heights(cleaned.heights - form),
-            before=cleaned.with_heights(before.result()),
-            voids=repaired.flags(area, found.voids),
-            spikes=repaired.flags(area, found.spikes),
-            kernel=found.kernel,
-            pixels=area.pixels,
-            explained=None if found.explained is None else repaired.flags(area, found.explained),
-            form=form,
-            corner=None if area is self._whole else area.corner,
-            field_shape=self._whole.shape,
-            ungated=0
-            if repaired.ungated is None
-            else int(np.count_nonzero(repaired.flags(area, repaired.ungated))),
-            middle=area.middle,
-            face=area.face,
-        )

@@ -21,7 +21,7 @@ def fit_form(scan: Scan, form: FormSettings) -> Heights:
 def fit_shape(scan: Scan, form: FormSettings) -> "tuple[Heights, Quadric | None]":
     """The same, with the sphere, cylinder or cone that it is, if there are enough pixels for one."""
     heights = scan.heights
-    if form.shape == "none" or all(np.isnan(row).all() for row in heights):
+    if form.shape == "none" or scan.is_empty:
         return np.zeros(heights.shape), None
     if form.shape != "plane":
         from kernels.quadric import FEWEST, fit_quadric  # SciPy's optimisers are slow to import

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kernels.chords import DIRECTIONS, chords
+from kernels.patches import patches
 
 
 def naive(gaps, heights, row, column, dx, dy):
@@ -41,3 +42,13 @@ def test_a_square_in_a_plane_is_as_deep_as_it_is_wide_and_lies_in_the_plane(side
     found = chords(np.flatnonzero(gaps), gaps, np.where(gaps, np.nan, plane), 0 * plane, 1, 1)
     assert found.depth.max() == side
     assert found.level == pytest.approx(plane[gaps])
+
+
+def test_a_gap_has_the_same_chords_whichever_others_are_asked_for():
+    rng = np.random.default_rng(2)
+    gaps, (heights, form) = rng.random((20, 25)) < 0.25, rng.normal(size=(2, 20, 25))
+    every = patches(gaps)
+    large = every.sizes > 2
+    some, whole = (chords(each.pixels, gaps, heights, form, 2, 3) for each in (every.select(large), every))
+    assert 0 < large.mean() < 1
+    np.testing.assert_array_equal(some, np.array(whole)[:, every.spread(large)])

@@ -31,3 +31,12 @@ def test_a_direction_without_a_crossing_is_nan():
     lengths = decay_lengths(1 - abs(x) / 10, 1, 1, 0.2)
     assert lengths[0] == pytest.approx(8, rel=1e-5)
     assert np.isnan(lengths[len(lengths) // 2])
+
+
+@pytest.mark.parametrize("dip", [0.0, np.nan])
+@pytest.mark.parametrize("distance", range(20, 38))
+def test_a_dip_of_one_pixel_is_not_leapt_over(distance, dip):
+    correlation = np.ones((41, 81))
+    correlation[distance, 40] = correlation[0, 40 + distance] = dip
+    lengths = decay_lengths(correlation, 1, 1, 0.2)
+    np.testing.assert_allclose(lengths[[0, len(lengths) // 2]], distance - 0.2 + dip, rtol=1e-5)

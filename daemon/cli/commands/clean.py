@@ -57,8 +57,8 @@ def _clean_one(path: Path, selection: "Selection", out: Path, endings: list[str]
 
     from pipeline.formats.x3p import write_x3p
     from pipeline.pictures.repair_mask import repair_mask_png
+    from pipeline.repaired import repair
     from pipeline.scan import ScanError
-    from pipeline.stages import repair
 
     scan, recipe = common.load_scan(path, selection)
     try:

@@ -47,7 +47,7 @@ def clean_local(
 
 def trained_model(scan: Scan, settings: CleaningSettings) -> Model:
     """The model with which `clean_local` cleans this scan."""
-    if np.isnan(scan.heights).all():
+    if scan.is_empty:
         raise ScanError("no pixel was measured, so there is nothing to train on")
     return _trained(scan, settings)[-1]
 
