@@ -1,10 +1,8 @@
 """What the kernels over height maps share."""
 
-from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
@@ -13,8 +11,6 @@ Array = NDArray[np.float64]
 REORDER = {"reassoc", "contract", "nsz"}
 # Numba compiles a kernel again for each constant that it is called with, unless the constant is cast.
 variable = cast(type[int], np.intp)
-# For a kernel that makes no array. Counting the references to its arguments would cost more than its work.
-lean: Any = partial(njit, cache=True, error_model="numpy", _nrt=False)
 
 
 def readable(values: ArrayLike) -> Array:

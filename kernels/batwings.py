@@ -7,8 +7,9 @@ left gives a height that belongs to neither.
 import numpy as np
 from numba import njit
 
-from kernels.arrays import Array, lean, readable
+from kernels.arrays import Array, readable
 from kernels.groups import Flags, Indices
+from kernels.lean import lean
 from kernels.threads import in_parallel
 
 WAVELENGTH = 0.6e-6  # metres; the effective one of white or green light

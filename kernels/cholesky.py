@@ -7,8 +7,9 @@ their number must be even. A row of zeros changes nothing, which lets matrices o
 
 import math
 
-from kernels.arrays import Array, lean
+from kernels.arrays import Array
 from kernels.lanes import entry, inverse_root, load, store
+from kernels.lean import lean
 
 _SMALLEST = 1e-13  # of the first pivot; a smaller one is rounding error
 

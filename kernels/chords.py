@@ -29,7 +29,7 @@ class Chords(NamedTuple):
 def chords(pixels: Indices, gaps: Flags, heights: Array, form: Array, dx: float, dy: float) -> Chords:
     """`pixels` are flat indices, of some whole `gaps`. A chord may end at NaN or at the side of the map."""
     row, column = np.divmod(pixels, heights.shape[1])
-    numbers = np.negative(np.pad(gaps, _BEYOND, constant_values=True), dtype=np.int32)
+    numbers = np.negative(np.pad(gaps, _BEYOND, constant_values=True), dtype=np.int32, order="C")
     bordered = (row + _BEYOND) * len(numbers[0]) + column + _BEYOND
     numbers.ravel()[bordered] = np.arange(1, len(pixels) + 1)
     maps = readable(heights).ravel(), readable(form).ravel(), heights.shape[1], float(dx), float(dy)

@@ -8,8 +8,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array, lean
+from kernels.arrays import Array
 from kernels.groups import Flags, Groups, Indices
+from kernels.lean import lean
 from kernels.prefetch import AHEAD, prefetch_around
 from kernels.threads import in_parallel
 

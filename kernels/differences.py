@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernels.arrays import Array, lean, readable
+from kernels.arrays import Array, readable
 from kernels.groups import Indices
+from kernels.lean import lean
 from kernels.threads import in_parallel
 
 

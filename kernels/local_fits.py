@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import REORDER, Array, lean, readable, variable
+from kernels.arrays import REORDER, Array, readable, variable
 from kernels.groups import Flags
 from kernels.lanes import LANES, entry, inverse, load, new_panels, store
+from kernels.lean import lean
 from kernels.moments import row_totals
 from kernels.threads import in_parallel
 

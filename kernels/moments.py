@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import REORDER, Array, lean, readable
+from kernels.arrays import REORDER, Array, readable
+from kernels.lean import lean
 from kernels.threads import by_rows
 
 _SIGN = np.iinfo(np.int64).min

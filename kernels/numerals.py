@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels.arrays import lean
+from kernels.lean import lean
 
 BLANKS = 0  # as a separator: any run of spaces and tabs
 EMPTY = np.inf  # stands for an empty field; a word for "not measured", or an overflow, gives NaN

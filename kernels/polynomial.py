@@ -5,7 +5,8 @@ from numba import njit
 from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import ArrayLike
 
-from kernels.arrays import REORDER, Array, lean, readable
+from kernels.arrays import REORDER, Array, readable
+from kernels.lean import lean
 from kernels.threads import by_rows
 
 

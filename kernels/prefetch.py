@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-from kernels.arrays import lean
+from kernels.lean import lean
 
 AHEAD = 4  # places; working on them takes about as long as a fetch from memory
 

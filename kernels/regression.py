@@ -11,8 +11,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import REORDER, Array, lean, readable, variable
+from kernels.arrays import REORDER, Array, readable, variable
 from kernels.lanes import LANES, new_panels, read, unless_nan, write
+from kernels.lean import lean
 from kernels.local_fits import Axis, fit_at_nodes, solve
 from kernels.threads import by_rows
 
@@ -73,7 +74,7 @@ def _stencils(step: int) -> Array:
 
 @lean
 def _combine(values: Array, start: int, stride: int, taps: Array, out: Array) -> None:
-    """out[j] is the sum of taps[t] * values[start + j + t * stride]. It must be as long as the lanes."""
+    """out[j] is the sum of taps[t] * values[start + j + t * stride]. `out` must be at least LANES long."""
     last = len(out) - LANES
     for block in range(0, len(out), 4 * LANES):  # past the end, the last lanes are computed again
         i, j = min(block, last), min(block + LANES, last)

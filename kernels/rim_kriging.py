@@ -13,9 +13,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 from kernels import rim_systems
-from kernels.arrays import Array, lean
+from kernels.arrays import Array
 from kernels.groups import Groups, Indices
 from kernels.lanes import LANES, entry
+from kernels.lean import lean
 from kernels.rim_systems import MEAN, SIZE, UNEXPLAINED, VARIANCE, Systems, put, put_feature, put_height
 from kernels.rims import MOST, Gathered, gather, new_room, steepest
 from kernels.threads import in_parallel
@@ -126,7 +127,7 @@ def _krige(
                 rim = rims[some[min(lane, len(some) - 1), 0]]
                 for k in range(pair):
                     at = np.uintp(rim["start"] + min(first + k - rim["size"], -1))
-                    put(systems, MOST + k, lane, places[0, at], places[1, at], pair > 0)
+                    put(systems, MOST + k, lane, places[0, at], places[1, at], np.bool_(True))
             rim_systems.predict(systems, n, pair, task.deviation)
             for lane in range(len(some)):
                 rim = rims[some[lane, 0]]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kernels.arrays import Array, lean, variable
+from kernels.arrays import Array, variable
 from kernels.cholesky import back_substitute, extend, log_determinant, start_of, whiten
 from kernels.groups import Indices
 from kernels.lanes import LANES, entry, load, new_panels, store, take
+from kernels.lean import lean
 from kernels.rims import MOST
 
 PRIOR = 6.0  # the trained variance weighs as much as this many pixels of a rim
@@ -141,7 +142,7 @@ def _covariances(systems: Systems, place: int, count: int, start: int) -> None:
     """Between one place and the first `count`, into the row that begins at `start`."""
     table, _, steps, places, lanes, figures = systems
     present, at = load(places, _PRESENT, place), steps[place]
-    middle, ends = len(table) // 2, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])
+    middle, ends = len(table) // 2, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])  # all LANES
     for j in range(count):
         found = take(table, middle, ends, steps, j)
         store(lanes, 0, start + j, found * present * load(places, _PRESENT, j))

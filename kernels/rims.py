@@ -7,8 +7,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from kernels.arrays import Array, lean, variable
+from kernels.arrays import Array, variable
 from kernels.groups import Indices
+from kernels.lean import lean
 from kernels.pieces import LONGEST
 from kernels.prefetch import AHEAD, prefetch_around
 

@@ -13,8 +13,9 @@ from numba import get_num_threads, njit
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from kernels.arrays import Array, lean, readable
+from kernels.arrays import Array, readable
 from kernels.groups import Flags
+from kernels.lean import lean
 from kernels.moments import Moments
 from kernels.threads import by_rows, in_parallel
 

@@ -18,7 +18,8 @@ _PIXELS = 100_000  # are worth a turn, even for the lightest work
 # The calling thread works too. The others start when they are first needed, and then stay.
 _POOL = ThreadPoolExecutor(max(config.NUMBA_NUM_THREADS - 1, 1), "kernel")  # type: ignore[attr-defined]
 _Parts: TypeAlias = SimpleQueue["Meanwhile[Any] | None"]
-_WITHIN = ContextVar[tuple[_Parts, ...]]("of each work that this thread is in the middle of", default=())
+# For each work that this thread is in the middle of, the queue in which its parts are offered.
+_WITHIN = ContextVar[tuple[_Parts, ...]]("within", default=())
 
 
 class Meanwhile(Generic[Found]):

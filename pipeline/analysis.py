@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from kernels.threads import Meanwhile
 from pipeline.export import Export, refused
@@ -61,11 +60,10 @@ def analyze(
         for measurement, subject in field.subjects.items():
             with within(measurement.name):
                 _refuse(gates.cleaning_faults(subject.maps, recipe.gates))
-        repairs = verdict.seek_repairs(field.subjects, recipe.gates)
+        judging = verdict.Judging(field.subjects, recipe.gates)
         defects = field.filter_and_find_defects()
         finished("filter")
-        judging = Meanwhile(partial(verdict.judge, field.subjects, field.values(limited=True), repairs))
-        values, findings = field.values(), judging.result()
+        values, findings = field.values(judging.begin), judging.findings()
         finished("parameters")
     except ScanError as error:
         learned |= verdict.conclusion([error.finding], Verdict.INVALID)

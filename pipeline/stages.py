@@ -112,12 +112,18 @@ class Field:
         filtering.result()
         return defects
 
-    def values(self, *, limited: bool = False) -> dict[str, Value]:
-        """All that the measurements ask for, or only those with a limit, by key. Raises ScanError."""
+    def values(self, limited: Callable[[Measurement], object] = lambda measurement: None) -> dict[str, Value]:
+        """All that the measurements ask for, by key. Raises ScanError.
+
+        `limited` hears of each measurement as soon as its values that have a limit are known.
+        """
         values = {}
         for measurement, subject in self.subjects.items():
             with within(measurement.name):
-                found = measure(subject, measurement.limits if limited else measurement.wanted)
+                measure(subject, measurement.limits)
+                limited(measurement)
+                found = measure(subject, measurement.wanted)
+            subject.scratch.clear()
             for each, value in found.items():
                 number, reason = (None, value.reason) if isinstance(value, Undefined) else (value, None)
                 note = value.note if isinstance(value, Remarked) else measurement.remarks.get(each)

@@ -44,7 +44,7 @@ class Maps:
 
     @cached_property
     def repaired(self) -> Mask:
-        """Or left empty."""
+        """Voids and spikes, whether they were filled or not."""
         return self.voids | self.spikes
 
     @cached_property
@@ -77,6 +77,8 @@ class Subject:
     maps: Maps
     settings: Processing
     values: dict[str, float | Undefined] = field(default_factory=dict, init=False, repr=False)  # so far
+    # Large arrays that only the values need. `Field` drops them as soon as it has the values.
+    scratch: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

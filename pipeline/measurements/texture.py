@@ -10,7 +10,6 @@ from pipeline.texture.undefined import Undefined
 
 if TYPE_CHECKING:
     from pipeline.measurements.subject import Subject
-    from pipeline.texture.evaluation import Evaluation
 
 _HIDDEN = {
     **dict.fromkeys(("Sp", "Rp"), Hidden.PEAK),
@@ -36,7 +35,11 @@ class Texture(Kind):
     )
 
     def measure(self, subject: "Subject", names: Sequence[str]) -> Mapping[str, float | Undefined]:
-        return subject.once(_evaluation).values(names)
+        from pipeline.texture.evaluation import Evaluation
+
+        if Evaluation not in subject.scratch:
+            subject.scratch[Evaluation] = Evaluation(subject.surface, subject.settings.evaluation)
+        return subject.scratch[Evaluation].values(names)
 
     def obstacle(self, settings: Processing, name: str) -> str | None:
         profile = settings.evaluation.profile
@@ -51,9 +54,3 @@ class Texture(Kind):
     def numerics(self, settings: Processing, name: str) -> int:
         """Traces ran along x in 0.1.0, unless a direction was named."""
         return int(PARAMETERS[name].traced and settings.evaluation.profile.along == "auto")
-
-
-def _evaluation(subject: "Subject") -> "Evaluation":
-    from pipeline.texture.evaluation import Evaluation
-
-    return Evaluation(subject.surface, subject.settings.evaluation)

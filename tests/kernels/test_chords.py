@@ -27,10 +27,11 @@ def naive(gaps, heights, row, column, dx, dy):
 
 @pytest.mark.parametrize("shape", [(1, 9), (9, 1), (12, 15)])
 @pytest.mark.parametrize("share", [0.2, 0.7])
-def test_depth_and_rise_are_those_of_a_walk_from_each_pixel(shape, share):
+@pytest.mark.parametrize("order", "CF")
+def test_depth_and_rise_are_those_of_a_walk_from_each_pixel(shape, share, order):
     rng = np.random.default_rng(1)
     gaps, (heights, form) = rng.random(shape) < share, rng.normal(size=(2, *shape))
-    found = chords(np.flatnonzero(gaps), gaps, heights, form, 2, 3)
+    found = chords(np.flatnonzero(gaps), gaps.copy(order), heights, form, 2, 3)
     expected = [naive(gaps, heights + form, *pixel, 2, 3) for pixel in np.argwhere(gaps)]
     assert np.column_stack([found.depth, found.rise]) == pytest.approx(np.reshape(expected, (-1, 2)))
 

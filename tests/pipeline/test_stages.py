@@ -1,5 +1,7 @@
 """Several measurements of one scan."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -153,3 +155,25 @@ def test_the_pictures_show_the_whole_field_with_the_repairs(settings):
     assert maps.spikes[115, 230] and maps.before.heights[115, 230] == pytest.approx(2e-6, abs=5e-8)
     np.testing.assert_allclose(maps.after.heights * 1e6, ring() - 1.0, atol=0.06)
     assert maps.focus.sum() == pytest.approx(ring(inner=50, outer=90).sum(), rel=0.01)
+
+
+def test_no_measurement_keeps_its_sorted_heights_or_traces():
+    def held(count):
+        measurements = {f"m{number}": {"parameters": ["Sk", "Rz"]} for number in range(count)}
+        tracemalloc.start()
+        try:
+            found = analysed(heights, measurements=measurements)
+            assert len(found.result.parameters) == 2 * count
+            return tracemalloc.get_traced_memory()[0]
+        finally:
+            tracemalloc.stop()
+
+    heights = seal_ring()
+    held(1)  # loads the kernels
+    assert held(6) - held(1) < 3 * 8 * SHAPE[0] * SHAPE[1]
+
+
+def test_of_two_faulty_measurements_the_first_is_named_though_it_has_no_limit():
+    long = {"evaluation": {"profile": {"cutoff": "90 mm"}}}
+    measurements = {"a": long | {"parameters": ["Ra"]}, "b": long | {"limits": {"Ra": {"max": "1 um"}}}}
+    assert judged(seal_ring(), measurements=measurements).reasons[0].startswith("a: ")

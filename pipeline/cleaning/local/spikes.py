@@ -47,7 +47,7 @@ class Screen:
     def of(cls, sample: Sample) -> "tuple[Screen, Heights]":
         """Also the sample's heights, with NaN at lines and suspects."""
         sloping = Meanwhile(partial(median_slopes, sample.heights, *sample.tilt))
-        known, rounding = sample.heights.copy(), 1.5 * sample.resolution  # it alone gives one step
+        known, rounding = sample.heights.copy(), 1.5 * sample.resolution  # rounding gives one step
         slopes = sloping.result()
         cliff = max(_cliff(sample, slopes), rounding)
         most = min(MOST_PIXELS, max(1, len(sample.pixels) // _FEWEST_STEPS)) if cliff < np.inf else 0
@@ -55,7 +55,8 @@ class Screen:
         def cut_off(heights: Heights) -> Groups:
             return enclosed(heights, slopes, corners(heights, slopes, cliff), cliff, most, _LONGEST)
 
-        without_lines = Meanwhile(partial(cut_off, sample.heights))  # as most scans are
+        # Most scans have no lines of batwings. For the others this is thrown away.
+        without_lines = Meanwhile(partial(cut_off, sample.heights))
         batwings = Batwings.of(sample, cliff, WIDEST, _LONGEST)
         known.ravel()[batwings.lines] = np.nan
         suspects = cut_off(readable(known)) if len(batwings.lines) else without_lines.result()

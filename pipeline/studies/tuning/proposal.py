@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernels.polynomial import fit_polynomial
-from pipeline.judging.verdict import judge, seek_repairs
+from pipeline.judging.verdict import Judging
 from pipeline.measurements.cleaning import shares
 from pipeline.measurements.kind import Hidden
 from pipeline.measurements.settings import Processing
@@ -155,7 +155,7 @@ def _examined(name: str, seen: Field, recipe: Recipe) -> Examined:
     }
     breaches = [
         each.reason
-        for each in judge(seen.subjects, values, seek_repairs(seen.subjects, recipe.gates))
+        for each in Judging(seen.subjects, recipe.gates).findings()
         if each.verdict is Verdict.FAIL and each.characteristic not in open_ended
     ]
     maps, whole, curvature = seen.subjects[seen.main].maps, seen.overview(), 0.0

@@ -1,13 +1,13 @@
 """The voids that good parts have, and that would hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pipeline.judging.repairs import void_sizes
-from pipeline.judging.verdict import judge, seek_repairs
+from pipeline.judging.verdict import Judging
 from pipeline.recipe.recipe import Gates, HarmlessVoids, Recipe
-from pipeline.result import Cause, Finding, Value
+from pipeline.result import Cause, Finding
 from pipeline.scan import Scan
 from pipeline.stages import Field
 from pipeline.studies.tuning import field
@@ -23,22 +23,19 @@ def excuse_voids(files: Sequence[tuple[str, Scan]], recipe: Recipe) -> tuple[dic
     size, held = np.zeros(2), []
     for name, scan in files:
         seen = Field(scan, recipe.measurements_for(name), recipe.cleaning)
-        values = seen.values()
-        doubt = _first_doubt(seen, values, recipe.gates)
+        seen.values()  # which the judging needs
+        doubt = _first_doubt(seen, recipe.gates)
         if doubt and (sizes := [void_sizes(maps) for maps in seen.every_maps if maps.voids.any()]):
             own = np.concatenate(sizes, axis=1).max(axis=1, initial=0)
             excused = HarmlessVoids.model_construct(width=own[0], length=own[1])
-            if (
-                left := _first_doubt(
-                    seen, values, recipe.gates.model_copy(update={"harmless_voids": excused})
-                )
-            ) != doubt:
+            left = _first_doubt(seen, recipe.gates.model_copy(update={"harmless_voids": excused}))
+            if left != doubt:
                 size, doubt = np.maximum(size, own), left
         held += [doubt] if doubt else []
     written = (field.written_length(field.rounded_up(_MARGIN * each)) for each in size.tolist())
     return dict(zip(("width", "length"), written, strict=True)) if size.any() else {}, held
 
 
-def _first_doubt(seen: Field, values: Mapping[str, Value], gates: Gates) -> Finding | None:
-    findings = judge(seen.subjects, values, seek_repairs(seen.subjects, gates))
+def _first_doubt(seen: Field, gates: Gates) -> Finding | None:
+    findings = Judging(seen.subjects, gates).findings()
     return next((each for each in findings if each.cause in (Cause.VOID, Cause.REMOVED)), None)

@@ -270,6 +270,14 @@ def test_a_flank_that_was_measured_explains_no_dark_pit_on_it(rise, form, lace):
     assert deepest_doubt(heights, form=form, cleaning="interpolation") >= 7
 
 
+def test_small_voids_show_too_how_often_a_slope_is_dark():
+    heights = lapped() + 0.12e-6 * COLUMN.clip(60, 90)
+    heights[disc(60, 75, 1.5)] = np.nan
+    assert deepest_doubt(heights, cleaning="interpolation") >= 3
+    heights[(ROW % 3 < 2) & (COLUMN % 3 < 2) & (abs(COLUMN - 75) < 13) & ~disc(60, 75, 3.5)] = np.nan
+    assert deepest_doubt(heights, cleaning="interpolation") == 0
+
+
 def test_a_wall_explains_its_dark_line_and_no_pit_that_widens_it():
     heights = np.where(abs(ACROSS) < 1, np.nan, lapped() + 3e-6 * (ACROSS > 0))
     assert deepest_doubt(heights, cleaning="none") == 0
