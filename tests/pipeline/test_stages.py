@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from pipeline import stages
+from pipeline import repaired
 from pipeline.measurements import subject
 from pipeline.recipe.recipe import Recipe
 from pipeline.regions import locating
@@ -51,8 +51,8 @@ def test_each_broken_limit_is_named_with_its_measurement_and_placed_in_the_field
 def test_what_the_measurements_share_is_done_once(monkeypatch):
     calls = []
     steps = {
-        "clean": stages,
-        "fit_shape": stages,
+        "clean": repaired,
+        "fit_shape": repaired,
         "apply_filters": subject,
         "two_levels": locating,
         "part_centre": locating,
@@ -84,9 +84,9 @@ def test_no_measurement_moves_a_value_of_another_or_inherits_its_keys(own):
 @pytest.mark.parametrize(("method", "cleanings"), [("local", 1), ("threshold", 2)])
 def test_a_named_ball_is_cleaned_as_well_as_a_recipes_own(method, cleanings, monkeypatch):
     heights = speckled(texture() + np.sqrt(300**2 - (X - 150) ** 2 - (Y - 120) ** 2))
-    ball, calls, clean = {"form": "sphere", "parameters": ["Sq", "Sz"]}, [], stages.clean
+    ball, calls, clean = {"form": "sphere", "parameters": ["Sq", "Sz"]}, [], repaired.clean
     own = judged(heights, cleaning=method, **ball).values()
-    monkeypatch.setattr(stages, "clean", lambda *given, **keys: calls.append(1) or clean(*given, **keys))
+    monkeypatch.setattr(repaired, "clean", lambda *given, **keys: calls.append(1) or clean(*given, **keys))
     named = judged(heights, cleaning=method, measurements={"ball": ball, "other": {}}).values()
     assert (named["ball.Sq"], named["ball.Sz"]) == pytest.approx((own["Sq"], own["Sz"]), rel=0.005)
     assert len(calls) == cleanings

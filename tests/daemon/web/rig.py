@@ -129,7 +129,7 @@ class Rig:
         if not invalid:
             numbers = dict.fromkeys(recipe.limits, 0.03) | {"Sq": sq} | (values or {})
             found = {key: Value(value=number, unit=unit_of(key).symbol) for key, number in numbers.items()}
-            limits = ((characteristic(key), found[key], limit) for key, limit in recipe.limits.items())
+            limits = ((characteristic(key), numbers[key], limit) for key, limit in recipe.limits.items())
             findings = [finding for limit in limits for finding in verdict._against(*limit)]
             findings = [finding.model_copy(update=place) for finding in findings]
             update = {"scan": FACTS, "cleaning": CLEANING, "parameters": found, "defects": defects}

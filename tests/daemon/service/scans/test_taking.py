@@ -210,7 +210,9 @@ def test_a_close_that_is_reported_after_its_file_was_read_is_no_missed_version(
     with station.expecting(2):
         with monkeypatch.context() as late:
             late.setattr(hints, "take", lambda: hints.arrived.clear() or Changes())
-            save(station, name, x3p(heights(next(NUMBERS))))  # a listing finds it
+            with monkeypatch.context() as closed:  # else a listing during the save waits for the report
+                closed.setattr(hints, "is_open", lambda _: False)
+                save(station, name, x3p(heights(next(NUMBERS))))  # a listing finds it
             station.until(lambda: not station.service._arrivals)
             monkeypatch.setattr(Spool, "has_room", lambda *_: room.wait(60))
             (station.inbox / name).write_bytes(x3p(heights(next(NUMBERS))))
