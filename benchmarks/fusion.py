@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import best_of, print_table
 from pipeline.analysis import analyze
@@ -108,7 +109,8 @@ def beside_analysis():
         ("9 tiles", tiles, partial(stitched, tiles, 3)),
     ):
         exports = [Export.of("scan.x3p", write_x3p(scan)) for scan in scans]
-        fusing, analysing = best_of(fuse, 3), best_of(partial(analyse, exports), 3)
+        with threadpool_limits(1, user_api="blas"):  # as the daemon and the commands set it
+            fusing, analysing = best_of(fuse, 3), best_of(partial(analyse, exports), 3)
         yield f"{name} of 1000 x 1000", f"{fusing:.2f}", f"{analysing:.2f}", f"{fusing / analysing:.1f}"
 
 

@@ -5,6 +5,7 @@ from numba import get_num_threads, njit
 from numpy.typing import NDArray
 from scipy import fft
 
+from kernels.lean import lean
 from kernels.threads import by_rows
 
 Map = NDArray[np.float64]
@@ -121,7 +122,6 @@ def _shift_rows(first: int, end: int, heights: Map, by: float, moved: Map) -> No
             moved[row, column] = total
 
 
-@njit(cache=True)
 def blend(
     tile: Map, corner: NDArray[np.int_], plane: Map, covariance: Map, sums: tuple[Map, Map, Map]
 ) -> None:
@@ -130,24 +130,29 @@ def blend(
     The weight falls towards each edge. The variance is that of unit noise, and of the fitted piston and
     tilts whose `covariance` is given. Neighbours' planes err together, so that part is not averaged down.
     """
-    total, weight, variance = sums
+    by_rows(_blend, tile.shape, tile, corner, plane, covariance, sums)
+
+
+@lean(nogil=True)
+def _blend(
+    first: int, end: int, tile: Map, corner: NDArray[np.int_], plane: Map, c: Map, sums: tuple[Map, Map, Map]
+) -> None:
     rows, columns = tile.shape
-    c = covariance
-    for y in range(rows):
+    for y in range(first, end):
+        row, left = corner[0] + y, corner[1]
+        total, weight, variance = sums[0][row, left:], sums[1][row, left:], sums[2][row, left:]
+        level, rise, fading = plane[0] + plane[2] * y, plane[1], float(min(y + 1, rows - y))
+        constant, linear, square = (
+            c[0, 0] + y * (2 * c[0, 2] + c[2, 2] * y),
+            2 * (c[0, 1] + c[1, 2] * y),
+            c[1, 1],
+        )
         for x in range(columns):
             if not np.isnan(tile[y, x]):
-                at, share = (
-                    (corner[0] + y, corner[1] + x),
-                    1.0 * min(y + 1, rows - y) * min(x + 1, columns - x),
-                )
-                of_plane = (
-                    c[0, 0]
-                    + x * (2 * c[0, 1] + c[1, 1] * x)
-                    + y * (2 * (c[0, 2] + c[1, 2] * x) + c[2, 2] * y)
-                )
-                total[at] += share * (tile[y, x] + plane[0] + plane[1] * x + plane[2] * y)
-                variance[at] += share * (share + of_plane * (2 * weight[at] + share))
-                weight[at] += share
+                share, of_plane = fading * min(x + 1, columns - x), constant + x * (linear + square * x)
+                total[x] += share * (tile[y, x] + level + rise * x)
+                variance[x] += share * (share + of_plane * (2 * weight[x] + share))
+                weight[x] += share
 
 
 class Lags:

@@ -1,10 +1,12 @@
 """What to believe where aligned scans disagree. In doubt, the defect stays."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
+from kernels.threads import side_by_side
 from pipeline.fusion import robust
 from pipeline.fusion.discards import Pixels, around
 from pipeline.scan import Heights, Mask
@@ -97,7 +99,7 @@ def _break_ties(
 
 def _in_every_map(stack: Heights, pixels: Pixels, departure: Heights, play: int) -> Mask:
     """Sharp features that only look like spikes because each map has them a pixel or so apart."""
-    excess = [robust.sharp(heights) for heights in stack]
+    excess = side_by_side([partial(robust.sharp, heights) for heights in stack])
     crowding = max(np.count_nonzero(each) for each in excess) / stack[0].size
     while play > 1 and (crowding * (2 * play + 1) ** 2) ** (len(stack) - 1) > _CHANCE:
         play -= 1
@@ -106,7 +108,7 @@ def _in_every_map(stack: Heights, pixels: Pixels, departure: Heights, play: int)
     at = np.nonzero(found)
     height, rows, columns = own[at], pixels[0][at[1]], pixels[1][at[1]]
     # A feature that falls between pixels is spread over them: lower, but of the same volume.
-    volumes = [ndimage.uniform_filter(each, 3, mode="constant") for each in excess]
+    volumes = side_by_side([partial(ndimage.uniform_filter, each, 3, mode="constant") for each in excess])
     volume = np.array([each[pixels] for each in volumes])[at]
     witnesses, denials = np.zeros((2, len(height)), int)
     for heights, each, spread_out in zip(stack, excess, volumes, strict=True):

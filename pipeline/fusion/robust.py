@@ -1,5 +1,7 @@
 """Statistics that spikes and voids do not move."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,7 @@ _RESOLUTION = 2e-7  # of float32, in which most instruments store heights
 _GOLDEN = (5**0.5 - 1) / 2
 
 
+@lru_cache(maxsize=32)
 def _spaced(count: int, most: int) -> NDArray[np.intp]:
     """Indices that cover a range evenly, without a period that could beat with a texture or a row."""
     if count <= most:
@@ -41,10 +44,17 @@ def _sample(values: NDArray) -> Heights:
     return values[_measured(values, _SAMPLE)]
 
 
+def _quantile(sample: Heights, share: float) -> float:
+    """NumPy sorts on vectors, several times as fast as its `median` and `quantile` select."""
+    place = share * (len(sample) - 1)
+    pair = np.sort(sample)[int(place) : int(place) + 2]
+    return float((1 - place % 1) * pair[0] + place % 1 * pair[-1] if place % 1 else pair[0])
+
+
 def middle(values: NDArray) -> float:
     """The median; 0 if there are no values."""
     sample = _sample(values)
-    return float(np.median(sample)) if sample.size else 0.0
+    return _quantile(sample, 0.5) if sample.size else 0.0
 
 
 def spread(values: NDArray) -> float:
@@ -52,8 +62,8 @@ def spread(values: NDArray) -> float:
     sample = _sample(values)
     if not sample.size:
         return 0.0
-    away = np.abs(sample - np.median(sample))
-    sigma = 1.4826 * np.median(away) or away.std()  # coarsely quantised heights mostly tie
+    away = np.abs(sample - _quantile(sample, 0.5))
+    sigma = 1.4826 * _quantile(away, 0.5) or away.std()  # coarsely quantised heights mostly tie
     for _ in range(2):
         sigma = np.sqrt(np.mean(away[away <= 4 * sigma] ** 2))
     return float(sigma)
@@ -62,7 +72,7 @@ def spread(values: NDArray) -> float:
 def resolution(heights: Heights) -> float:
     """Differences below this are rounding."""
     sample = np.abs(_sample(heights))
-    return max(_RESOLUTION * float(np.quantile(sample, 0.9)) if sample.size else 0.0, 1e-18)
+    return max(_RESOLUTION * _quantile(sample, 0.9) if sample.size else 0.0, 1e-18)
 
 
 def graininess(heights: Heights) -> Heights:

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from kernels.alignment import blend
+from kernels.threads import side_by_side
 from pipeline.formats.request import MAX_PIXELS
 from pipeline.fusion import robust
+from pipeline.fusion.adjustment import Pair, solve_planes, solve_positions
 from pipeline.fusion.discards import Discards
 from pipeline.fusion.disputes import outliers
 from pipeline.fusion.inputs import Fused, Roll, naming
@@ -20,11 +24,11 @@ from pipeline.fusion.offsets import MIN_SHARED, Window, onto_pixels, overlap
 from pipeline.fusion.settings import StitchSettings
 from pipeline.scan import Heights, Scan, ScanError
 
-Pair = tuple[int, int]
+Found = TypeVar("Found")
 Track = Callable[[Sequence, str], Iterable]  # hands the items back, and may show how far the work is
 
 _NARROWEST = 4  # pixels across an overlap that can hold a tilt
-_PLANE_SAMPLE = 100_000  # pixels of an overlap; errors of tilt add up across a mosaic
+_TOGETHER = 4  # overlaps or tiles that are worked on side by side; each takes memory
 _SAME_TILE = 0.9  # of a tile's area
 
 
@@ -70,19 +74,28 @@ def stitch(
             f"the mosaic would have {rows} x {columns} pixels, over the limit of {max_pixels:,}; "
             "check the positions, or raise `worker.max_megapixels`"
         )
-    matches = {}
-    for a, b in track(neighbours, "Registering"):
+
+    def matched(a: int, b: int) -> Match:
         with naming(names[a], names[b]):
-            matches[a, b] = match(tiles[a], tiles[b], nominal[b] - nominal[a], settings)
-    positions = _solve_positions(matches, nominal, names)
-    tiles = [onto_pixels(tiles[i], positions[i]) for i in track(range(len(tiles)), "Resampling")]
+            return match(tiles[a], tiles[b], nominal[b] - nominal[a], settings)
+
+    def together(works: Sequence[Callable[[], Found]], stage: str) -> list[Found]:
+        firsts = track(range(0, len(works), _TOGETHER), stage)
+        return [found for first in firsts for found in side_by_side(works[first : first + _TOGETHER])]
+
+    matching = [partial(matched, *pair) for pair in neighbours]
+    matches = dict(zip(neighbours, together(matching, "Registering"), strict=True))
+    positions = solve_positions(matches, nominal, names)
+    tiles = together(
+        [partial(onto_pixels, *each) for each in zip(tiles, positions, strict=True)], "Resampling"
+    )
     corners = np.rint(positions).astype(int)
     shift = corners.min(axis=0)
     corners -= shift
 
     shared = _shared_pixels(tiles, corners)
     _require_joined(list(shared), names)
-    planes, covariances = _solve_planes(tiles, corners, list(shared))
+    planes, covariances = solve_planes(tiles, corners, list(shared))
     tilt = robust.plane_of(tiles[0])
     for i, corner in enumerate(corners):  # level, so that the surroundings of a dispute can be judged
         tiles[i] = tiles[i] + robust.plane_on(tiles[i].shape, planes[i] - _moved(tilt, corner - corners[0]))
@@ -160,59 +173,6 @@ def _require_joined(pairs: Sequence[Pair], names: Sequence[str]) -> None:
             f"{names[apart[0]]} does not overlap {names[0]} or the tiles joined to it by at least"
             f" {_NARROWEST} measured pixels across; check the positions and `overlap`"
         )
-
-
-def _solve_positions(matches: dict[Pair, Match], nominal: Positions, names: Sequence[str]) -> Positions:
-    """Weighted least squares, in which an overlap counts only along the directions that it fixes."""
-    count = len(nominal)
-    normal, pull = np.zeros((count, 2, count, 2)), np.zeros((count, 2))
-    weights = {pair: np.linalg.inv(found.doubt + 0.005**2 * np.eye(2)) for pair, found in matches.items()}
-    for (a, b), found in matches.items():
-        for i, sign in ((a, -1), (b, 1)):
-            pull[i] += sign * weights[a, b] @ (found.offset - nominal[b] + nominal[a])
-            normal[i, :, b] += sign * weights[a, b]
-            normal[i, :, a] -= sign * weights[a, b]
-    positions = nominal.copy()
-    positions[1:] += np.linalg.solve(normal.reshape(2 * count, -1)[2:, 2:], pull[1:].ravel()).reshape(-1, 2)
-    for (a, b), found in matches.items():
-        miss = positions[b] - positions[a] - found.offset
-        if miss @ np.linalg.solve(9 * found.doubt + np.eye(2), miss) > 1:
-            raise ScanError(
-                f"the overlaps contradict each other: {names[a]} and {names[b]} match {np.hypot(*miss):.1f}"
-                " pixels from where the other tiles put them. On a periodic surface, lower `search` to under"
-                " half the period"
-            )
-    whole = np.rint(positions)
-    return np.where(np.abs(positions - whole) < 0.005, whole, positions)
-
-
-def _solve_planes(
-    tiles: Sequence[Heights], corners: NDArray, pairs: Sequence[Pair]
-) -> tuple[Heights, Heights]:
-    """Equation 2: each tile's piston and tilts, and their covariance for noise of unit variance."""
-    count = len(tiles)
-    normal, pull = np.zeros((count, 3, count, 3)), np.zeros((count, 3))
-    for a, b in pairs:
-        in_a, in_b = overlap(tiles[a].shape, tiles[b].shape, corners[b] - corners[a])
-        difference = tiles[a][in_a] - tiles[b][in_b]
-        level = robust.levelled(difference)
-        rows, columns = robust.measured_sample(difference, _PLANE_SAMPLE)
-        kept = np.abs(level[rows, columns]) <= robust.FENCE * max(
-            robust.spread(level), robust.resolution(difference)
-        )
-        rows, columns = rows[kept], columns[kept]
-        terms = {
-            i: sign * robust.plane_terms(columns + window[1].start, rows + window[0].start)
-            for i, window, sign in ((a, in_a, -1), (b, in_b, 1))
-        }
-        for i in terms:
-            pull[i] += terms[i].T @ difference[rows, columns]
-            for j in terms:
-                normal[i, :, j] += terms[i].T @ terms[j]
-    inverse = np.zeros((3 * count, 3 * count))
-    inverse[3:, 3:] = np.linalg.inv(normal.reshape(inverse.shape)[3:, 3:])
-    blocks = inverse.reshape(normal.shape)[range(count), :, range(count)]
-    return (inverse @ pull.ravel()).reshape(count, 3), 2 * blocks
 
 
 def _reconcile(a: Heights, b: Heights, offset: NDArray, play: int) -> tuple[float, int, Heights]:
