@@ -31,8 +31,9 @@ class Evaluation:
             asked = (each for each in parameters if (each.name in FROM_THE_CURVE) == from_the_curve)
             return {each.name: _value(each, surface) for each in asked}
 
-        sorting = Meanwhile(lambda: values(True))  # it takes as long as all the others, on a single core
-        found = values(False) | sorting.result()
+        # Sorting cannot be shared between threads, so it must not be what is left at the end.
+        others = Meanwhile(lambda: values(False))
+        found = values(True) | others.result()
         return {each.name: found[each.name] for each in parameters}
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernels.ranks import STEPS, Depths, sorted_depths
 from pipeline.scan import Heights
 from pipeline.texture.undefined import Undefined
 
 _CORE_WINDOW = 0.4  # ISO 13565-2
-_TIE = 1e-9  # of Sz: heights that differ by less are equal but for rounding
+_TIE = 4  # steps, or 1e-9 of Sz: heights that differ by less are equal but for rounding
+_LEAST_SPAN = 1e-20  # metres; a flat surface needs steps too
 
 
 @dataclass(frozen=True)
@@ -30,30 +32,26 @@ class Volumes:
 
 
 class Curve:
-    """Exact, from sorted heights: pixel k of n, counted from the top, stands at the ratio (k + 1/2) / n."""
+    """From sorted heights: pixel k of n, counted from the top, stands at the ratio (k + 1/2) / n."""
 
-    def __init__(self, heights: Heights, mean: float, count: int) -> None:
-        depths = np.subtract(mean, heights).reshape(-1)
-        depths.sort()  # NaN goes last
-        self._depths = depths[:count]
-        self._tie = _TIE * (depths[count - 1] - depths[0])
+    def __init__(self, heights: Heights, count: int, mean: float, peak: float, pit: float) -> None:
+        self._peak, self._step = float(peak), max(float(peak + pit), _LEAST_SPAN) / STEPS
+        self._depths = sorted_depths(heights, mean, peak, self._step)[:count]  # in steps under the peak
 
     def height(self, ratio: float) -> float:
-        place = min(max(ratio * len(self._depths) - 0.5, 0), len(self._depths) - 1)
-        pair = self._depths[int(place) : int(place) + 2]
-        return 0 - float(pair[0] + place % 1 * (pair[-1] - pair[0]))
+        return self._peak - self._step * self._depth(ratio)
 
     def drop(self, upper: float, lower: float) -> float:
         return self.height(upper) - self.height(lower)
 
     def ratio(self, height: float, *, over: float | None) -> float:
         """The share at or above a height over the level of a material ratio, or over the mean plane."""
-        level = height + (0 if over is None else self.height(over))
-        return int(self._depths.searchsorted(self._tie - level, "right")) / len(self._depths)
+        depth = (self._peak / self._step if over is None else self._depth(over)) - height / self._step
+        return self._down_to(depth + _TIE) / len(self._depths)
 
     def volumes(self, ratio: float) -> Volumes:
-        level, count = self.height(ratio), len(self._depths)
-        return Volumes(self._above(level)[1] / count, self._below(level)[1] / count)
+        depth, count = self._depth(ratio), len(self._depths)
+        return Volumes(self._above(depth)[1] / count, self._below(depth)[1] / count)
 
     def core(self) -> Core:
         """From the least-squares line through the flattest 40 % of the curve; the highest, among equals."""
@@ -62,15 +60,15 @@ class Curve:
         if width < 2:
             raise Undefined("there are too few pixels for a material ratio curve")
         drops = depths[width - 1 :] - depths[: count - width + 1]
-        start = int(np.argmax(drops <= drops.min() + self._tie))
-        window = depths[start : start + width] - depths[start]
+        start = int(np.argmax(drops <= drops.min() + _TIE))
+        window = np.subtract(depths[start : start + width], depths[start], dtype=float)
         slope = window @ np.arange((1 - width) / 2, width / 2) / (width * (width**2 - 1) / 12)
-        top = slope * (start + width / 2) - depths[start] - window.mean()
-        bottom = top - slope * count
-        (peaks, material), (pits, void) = self._above(top), self._below(bottom)
+        upper = depths[start] + window.mean() - slope * (start + width / 2)
+        lower = upper + slope * count
+        (peaks, material), (pits, void) = self._above(upper), self._below(lower)
         return Core(
-            top=top,
-            bottom=bottom,
+            top=self._peak - self._step * upper,
+            bottom=self._peak - self._step * lower,
             top_ratio=peaks / count,
             bottom_ratio=1 - pits / count,
             # The height of a triangle with the same base and area.
@@ -78,11 +76,21 @@ class Curve:
             pit_depth=2 * void / max(pits, 1),
         )
 
-    def _above(self, level: float) -> tuple[int, float]:
-        """How many pixels lie above the level, and the sum of their heights over it."""
-        part = self._depths[: self._depths.searchsorted(-level - self._tie, "left")]
-        return len(part), abs(part.sum() + len(part) * level)
+    def _depth(self, ratio: float) -> float:
+        place = min(max(ratio * len(self._depths) - 0.5, 0), len(self._depths) - 1)
+        pair = self._depths[int(place) : int(place) + 2]
+        return float(pair[0] + place % 1 * (pair[-1] - pair[0]))
 
-    def _below(self, level: float) -> tuple[int, float]:
-        part = self._depths[self._depths.searchsorted(-level + self._tie, "right") :]
-        return len(part), abs(part.sum() + len(part) * level)
+    def _down_to(self, depth: float) -> int:
+        """How many pixels lie no deeper. With a key of another type, NumPy would convert every depth."""
+        return int(self._depths.searchsorted(np.uint32(min(depth, STEPS)), "right")) if depth >= 0 else 0
+
+    def _above(self, depth: float) -> tuple[int, float]:
+        """How many pixels lie above this depth, and the sum of their heights over it."""
+        return self._apart(self._depths[: self._down_to(depth - _TIE)], depth)
+
+    def _below(self, depth: float) -> tuple[int, float]:
+        return self._apart(self._depths[self._down_to(depth + _TIE) :], depth)
+
+    def _apart(self, part: Depths, depth: float) -> tuple[int, float]:
+        return len(part), self._step * abs(int(part.sum(dtype=np.uint64)) - len(part) * depth)

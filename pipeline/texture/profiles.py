@@ -80,7 +80,7 @@ class Band:
     def curves(self) -> dict[int, Curve]:
         """The material ratio curve of each whole trace."""
         return {
-            i: Curve(self.heights[i], self.means[i], int(self.counts[i]))
+            i: Curve(self.heights[i], int(self.counts[i]), self.means[i], *self._sums[4:, i])
             for i in np.flatnonzero(self.whole).tolist()
         }
 

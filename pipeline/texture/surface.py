@@ -82,7 +82,8 @@ class Surface:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve(self.scan.heights, self.moments.mean, self.moments.count)
+        found = self.moments
+        return Curve(self.scan.heights, found.count, found.mean, found.peak, found.pit)
 
     @cached_property
     def core(self) -> Core:
