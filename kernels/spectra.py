@@ -4,7 +4,6 @@ Single precision halves the time. The heights are first centred and scaled to un
 autocorrelation about 1e-6.
 """
 
-from collections.abc import Sequence
 from math import pi
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from kernels.threads import by_rows, in_parallel
 Single = NDArray[np.float32]
 
 _LEAST_OVERLAP = 0.05  # of the measured pixels; a shift that leaves fewer pairs says too little
+_STRIP = 48  # columns that are transformed together, within the processor's cache
 _RAYS = 1440  # over half a turn
 _STRIDE = 0.5  # pixels along a ray
 _LEAP = 8  # pixels along a ray, where the correlation is high all around
@@ -40,13 +40,14 @@ def autocorrelation(heights: Array, moments: Moments, shifts: tuple[int, int]) -
 
     Each value is the mean product over the pairs that were measured, without wrapping round.
     """
-    shape = [fft.next_fast_len(n + shift, real=True) for n, shift in zip(heights.shape, shifts, strict=True)]
-    padded = _standardised(heights, moments, shape)
-    products = _correlated(padded, shifts)
     (rows, columns), (down, across) = heights.shape, shifts
+    padded = _standardised(heights, moments, fft.next_fast_len(columns + across, real=True))
+    products = _correlated(padded, shifts)
     if moments.count == heights.size:
-        return products / np.outer(rows - np.arange(down + 1), columns - abs(np.arange(-across, across + 1)))
-    np.equal(heights, heights, out=padded[:rows, :columns])
+        products /= (rows - np.arange(down + 1.0))[:, None]
+        products /= columns - abs(np.arange(-across, across + 1.0))
+        return products
+    np.equal(heights, heights, out=padded[:, :columns])
     pairs = _correlated(padded, shifts)
     return products / np.where(pairs > _LEAST_OVERLAP * moments.count, pairs, np.nan)
 
@@ -54,10 +55,17 @@ def autocorrelation(heights: Array, moments: Moments, shifts: tuple[int, int]) -
 def _correlated(padded: Single, shifts: tuple[int, int]) -> Array:
     """The power is real, so the way back needs half a transform down, and one along for the wanted rows."""
     workers, (down, across) = get_num_threads(), shifts
-    power = _power(fft.rfft2(padded, workers=workers))
-    wanted = fft.rfft(power, axis=0, norm="forward", workers=workers)[: down + 1].conj()
-    products = fft.irfft(wanted, padded.shape[1], workers=workers)
-    return products[:, np.arange(-across, across + 1)].astype(np.float64)
+    spectra, length = fft.rfft(padded, workers=workers), fft.next_fast_len(len(padded) + down, real=True)
+
+    def there_and_back(first: int, end: int) -> None:
+        for strip in range(first, end):
+            part = spectra[:, strip * _STRIP : (strip + 1) * _STRIP]
+            power = _power(fft.fft(part, length, axis=0))
+            np.conjugate(fft.rfft(power, axis=0, norm="forward")[: down + 1], out=part[: down + 1])
+
+    in_parallel(there_and_back, -(-spectra.shape[1] // _STRIP), 2)
+    products = fft.irfft(spectra[: down + 1], padded.shape[1], workers=workers)
+    return np.hstack([products[:, padded.shape[1] - across :], products[:, : across + 1]], dtype=np.float64)
 
 
 def decay_lengths(correlation: Array, dx: float, dy: float, threshold: float) -> Array:
@@ -65,9 +73,9 @@ def decay_lengths(correlation: Array, dx: float, dy: float, threshold: float) ->
 
     NaN for a direction in which it does not within the shifts given.
     """
-    high = correlation > threshold
-    for axis, count in enumerate(high.shape):
-        high = np.logical_and.reduceat(high, np.arange(0, count, _LEAP + 1), axis)
+    high = np.pad(correlation > threshold, [(0, -count % (_LEAP + 1)) for count in correlation.shape], "edge")
+    for _ in high.shape:
+        high = np.logical_and.reduce(high.reshape(-1, _LEAP + 1, high.shape[1]), axis=1).T.copy()
     angles = pi * np.arange(_RAYS) / _RAYS
     down, across, lengths = np.sin(angles), np.cos(angles), np.empty(_RAYS)
     maps = readable(correlation), ndimage.minimum_filter(high, 3)
@@ -100,7 +108,7 @@ class AngularSpectrum(NamedTuple):
 
 
 def angular_spectrum(heights: Array, moments: Moments, dx: float, dy: float) -> AngularSpectrum:
-    field = _standardised(heights, moments, heights.shape)
+    field = _standardised(heights, moments, heights.shape[1])
     rows, columns = (fft.next_fast_len(n, real=True) for n in heights.shape)
     (down, across), coarse = _frequencies(field, rows, columns)
     field *= _hann(heights.shape[0])[0][:, None]
@@ -165,9 +173,9 @@ def _frequencies(field: Single, rows: int, columns: int) -> tuple[Single, tuple[
     return frequencies, coarse
 
 
-def _standardised(heights: Array, moments: Moments, shape: Sequence[int]) -> Single:
-    """Voids and padding become zero."""
-    padded = np.empty(shape, np.float32)
+def _standardised(heights: Array, moments: Moments, columns: int) -> Single:
+    """Padded to so many columns. Voids and padding become zero."""
+    padded = np.empty((len(heights), columns), np.float32)
     by_rows(_scale, padded.shape, readable(heights), moments.mean, moments.rms, padded)
     return padded
 
@@ -176,7 +184,7 @@ def _standardised(heights: Array, moments: Moments, shape: Sequence[int]) -> Sin
 def _scale(first: int, end: int, heights: Array, mean: float, spread: float, padded: Single) -> None:
     scale = 1 / spread
     for i in range(first, end):
-        line, filled = padded[i], heights.shape[1] if i < len(heights) else 0
+        line, filled = padded[i], heights.shape[1]
         for j in range(filled):
             height = heights[i, j]
             line[j] = (height - mean) * scale if height == height else 0.0
