@@ -9,6 +9,8 @@ from kernels.groups import Indices
 from kernels.lean import lean
 from kernels.threads import in_parallel
 
+_BLOCK = 32  # anchors, whose surroundings stay in the processor's cache for all stencils
+
 
 class Stencils(NamedTuple):
     """Stencil i is `terms[starts[i]:starts[i + 1]]`."""
@@ -30,9 +32,10 @@ def _differences(
     first: int, end: int, heights: Array, places: Indices, terms: Indices, starts: Indices, found: Array
 ) -> None:
     rows, columns = np.uintp(heights.shape[0]), np.uintp(heights.shape[1])
-    for stencil in range(len(starts) - 1):
-        for term in range(starts[stencil], starts[stencil + 1]):
-            down, across, weight = terms[term, 0], terms[term, 1], terms[term, 2]
-            for k in range(np.uintp(first), np.uintp(end)):
-                i, j = np.uintp(places[0, k] + down), np.uintp(places[1, k] + across)
-                found[stencil, k] += weight * heights[i, j] if i < rows and j < columns else np.nan
+    for block in range(first, end, _BLOCK):
+        for stencil in range(len(starts) - 1):
+            for term in range(starts[stencil], starts[stencil + 1]):
+                down, across, weight = terms[term, 0], terms[term, 1], terms[term, 2]
+                for k in range(np.uintp(block), np.uintp(min(block + _BLOCK, end))):
+                    i, j = np.uintp(places[0, k] + down), np.uintp(places[1, k] + across)
+                    found[stencil, k] += weight * heights[i, j] if i < rows and j < columns else np.nan

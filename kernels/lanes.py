@@ -50,9 +50,9 @@ def write(values: Array, start: int, lanes: Array) -> None:
     values[start + np.arange(LANES)] = lanes
 
 
-def take(values: Array, middle: int, ends: tuple[int, ...], starts: Indices, row: int) -> Array:
-    """The values at the steps from a row of `starts` to the `ends`, counted from the `middle`."""
-    return values[middle + np.subtract(ends, starts[row])]
+def take(values: Array, middle: int, starts: tuple[int, ...], ends: Indices, row: int) -> Array:
+    """The values at the steps from the `starts` to a row of `ends`, counted from the `middle`."""
+    return values[middle + np.subtract(ends[row], starts)]
 
 
 def inverse_root(lanes: Array, least: Array) -> Array:
@@ -81,7 +81,7 @@ type_callable(store)(lambda context: lambda panels, panel, row, lanes: types.non
 type_callable(read)(lambda context: lambda values, start: _LANES)
 type_callable(write)(lambda context: lambda values, start, lanes: types.none)
 type_callable(unless_nan)(lambda context: lambda lanes, value: _LANES)
-type_callable(take)(lambda context: lambda values, middle, ends, starts, row: _LANES)
+type_callable(take)(lambda context: lambda values, middle, starts, ends, row: _LANES)
 type_callable(inverse_root)(lambda context: lambda lanes, least: _LANES)
 type_callable(inverse)(lambda context: lambda lanes, usable: _LANES)
 
@@ -129,13 +129,12 @@ def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(take, types.Array, types.Integer, types.UniTuple, types.Array, types.Integer)
 def _take(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (values, middle, ends, starts, row), lanes = arguments, _VECTOR(ir.Undefined)
-    centre = _item(context, builder, signature.args[0], values, middle)
-    first = context.make_array(signature.args[3])(context, builder, starts).data
-    for lane, end in enumerate(cgutils.unpack_tuple(builder, ends)):
-        start = builder.gep(first, [builder.mul(row, cgutils.intp_t(LANES))])
-        step = builder.neg(builder.load(builder.gep(start, [cgutils.intp_t(lane)])))
-        value = builder.load(builder.gep(builder.gep(centre, [end]), [step]))
+    (values, middle, starts, ends, row), lanes = arguments, _VECTOR(ir.Undefined)
+    first = context.make_array(signature.args[3])(context, builder, ends).data
+    first = builder.gep(first, [builder.mul(row, cgutils.intp_t(LANES))])
+    for lane, start in enumerate(cgutils.unpack_tuple(builder, starts)):
+        origin = _item(context, builder, signature.args[0], values, builder.sub(middle, start))
+        value = builder.load(builder.gep(origin, [builder.load(builder.gep(first, [cgutils.intp_t(lane)]))]))
         lanes = builder.insert_element(lanes, value, cgutils.intp_t(lane))
     return lanes
 

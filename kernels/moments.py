@@ -132,19 +132,33 @@ def _row_steps(first: int, end: int, heights: Array, sums: Array) -> None:
 
 @njit(cache=True, nogil=True, fastmath=REORDER, error_model="numpy")
 def _row_areas(first: int, end: int, heights: Array, per_dx: float, per_dy: float, sums: Array) -> None:
+    """The middle loop has only single precision, of which a vector holds twice as much."""
     rows, columns = heights.shape
-    one, squares = np.float32(1), np.empty((4, columns - 1), np.float32)
+    room = np.empty((5, columns), np.float32)
+    top, bottom, side, areas, counts = room[0], room[1], room[2], room[3], room[4]
     for i in range(first, min(end, rows - 1)):
         row, below = heights[i], heights[i + 1]
         for j in range(columns - 1):
-            top, bottom = ((row[j + 1] - row[j]) * per_dx) ** 2, ((below[j + 1] - below[j]) * per_dx) ** 2
-            left, right = ((below[j] - row[j]) * per_dy) ** 2, ((below[j + 1] - row[j + 1]) * per_dy) ** 2
-            squares[0, j], squares[1, j] = top + left, top + right
-            squares[2, j], squares[3, j] = bottom + left, bottom + right
-        total, count, gradients = 0.0, 0, squares.reshape(-1)
-        for k in range(len(gradients)):
-            # sqrt(1 + g) - 1 without the cancellation, which lets single precision keep seven digits.
-            added = gradients[k] / (one + np.sqrt(one + gradients[k]))
-            total += float(added if added == added else np.float32(0))
-            count += added == added
+            top[j] = ((row[j + 1] - row[j]) * per_dx) ** 2
+            bottom[j] = ((below[j + 1] - below[j]) * per_dx) ** 2
+        for j in range(columns):
+            side[j] = ((below[j] - row[j]) * per_dy) ** 2
+        for j in range(columns - 1):
+            a, p = _added(top[j] + side[j])
+            b, q = _added(top[j] + side[j + 1])
+            c, r = _added(bottom[j] + side[j])
+            d, s = _added(bottom[j] + side[j + 1])
+            areas[j], counts[j] = a + b + c + d, p + q + r + s
+        total = count = 0.0
+        for j in range(columns - 1):
+            total, count = total + areas[j], count + counts[j]
         sums[0, i], sums[1, i] = total, count
+
+
+@lean(forceinline=True)
+def _added(square: np.float32) -> tuple[np.float32, np.float32]:
+    """For a triangle with this squared gradient, and 1; or zeros for NaN."""
+    zero, one = np.float32(0), np.float32(1)
+    # sqrt(1 + g) - 1 without the cancellation, which lets single precision keep seven digits.
+    added = square / (one + np.sqrt(one + square))
+    return (added, one) if added == added else (zero, zero)

@@ -4,7 +4,7 @@ Degree 0 is the Gaussian filter divided by the weight that fell on data. Degree 
 kernel lies wholly on data, and elsewhere keeps a slope straight. Degree 2 is the filter of ISO 16610-71.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from math import log, pi, sqrt
 
 import numpy as np
@@ -35,7 +35,7 @@ def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: A
     sigmas = [cutoff * (_SIGMA_QUADRATIC if degree == 2 else _SIGMA) for cutoff in cutoffs]
     out = np.empty(heights.shape)  # by NumPy, which asks for huge pages, and not by Numba, which does not
     if degree < 2 and weights is None and max(sigmas) < _NARROW and heights.shape[1] >= LANES:
-        taps_y, taps_x = (readable(_taps(sigma, 1)) for sigma in sigmas)
+        taps_y, taps_x = (_taps(sigma, 1) for sigma in sigmas)
         by_rows(_smooth_narrow, out.shape, readable(heights), taps_y, taps_x, 1 + 2 * degree, out)
         return out
     down, across = (_axis(count, sigma, degree) for count, sigma in zip(heights.shape, sigmas, strict=True))
@@ -47,19 +47,20 @@ def smooth(heights: Array, cutoffs: tuple[float, float], degree: int, weights: A
     return out
 
 
+@lru_cache(maxsize=32)
 def _taps(sigma: float, degree: int) -> Array:
     """The Gaussian times each power of the distance up to twice the degree, as [power, tap]."""
     radius = int(_REACH * sigma + 1e-9)
     distance = np.arange(-radius, radius + 1) / (sigma or 1)
     weight = np.exp(-(distance**2) / 2)
-    return weight / weight.sum() * distance ** np.arange(2 * degree + 1)[:, None]
+    return readable(weight / weight.sum() * distance ** np.arange(2 * degree + 1)[:, None])
 
 
 def _axis(pixels: int, sigma: float, degree: int) -> Axis:
     step, taps = max(1, int(sigma / _NODES_PER_SIGMA)), _taps(sigma, degree)
     stencil = _stencils(step).shape[1]
     start = -((stencil - 1) // 2) * step - taps.shape[1] // 2
-    return Axis((pixels - 1) // step + stencil, start, step, readable(taps))
+    return Axis((pixels - 1) // step + stencil, start, step, taps)
 
 
 @cache

@@ -142,9 +142,9 @@ def _covariances(systems: Systems, place: int, count: int, start: int) -> None:
     """Between one place and the first `count`, into the row that begins at `start`."""
     table, _, steps, places, lanes, figures = systems
     present, at = load(places, _PRESENT, place), steps[place]
-    middle, ends = len(table) // 2, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])  # all LANES
+    middle, starts = len(table) // 2, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])  # all LANES
     for j in range(count):
-        found = take(table, middle, ends, steps, j)
+        found = take(table, middle, starts, steps, j)
         store(lanes, 0, start + j, found * present * load(places, _PRESENT, j))
     if not figures[0, SIZE, 0]:  # either all lanes have a feature, or none has
         return

@@ -44,15 +44,17 @@ def _repairs(subject: "Subject") -> Mapping[str, float | Undefined]:
     from kernels.threads import Meanwhile
 
     maps = subject.maps
-    largest_void = Meanwhile(lambda: largest_patch(maps.voids))
-    unfilled = int(np.count_nonzero(np.isnan(maps.after.heights))) - (maps.voids.size - maps.pixels)
-    return shares(maps) | {
-        "voids": int(np.count_nonzero(maps.voids)),
-        "spikes": _spikes(maps),
-        "unfilled_share": 100 * unfilled / maps.pixels,
-        "largest_patch": int(maps.gaps.sizes.max(initial=0)),
-        "largest_void": largest_void.result(),
-    }
+
+    def of_voids() -> dict[str, float]:
+        unfilled = int(np.count_nonzero(np.isnan(maps.after.heights))) - (maps.voids.size - maps.pixels)
+        return {
+            "voids": int(np.count_nonzero(maps.voids)),
+            "unfilled_share": 100 * unfilled / maps.pixels,
+            "largest_void": largest_patch(maps.voids),
+        }
+
+    voids, largest = Meanwhile(of_voids), int(maps.gaps.sizes.max(initial=0))
+    return shares(maps) | {"spikes": _spikes(maps), "largest_patch": largest} | voids.result()
 
 
 def _raw(subject: "Subject") -> Mapping[str, float | Undefined]:
