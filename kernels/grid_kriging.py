@@ -5,21 +5,23 @@ out of it by a Schur complement. The posterior mean is the weights convolved wit
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numba import get_num_threads
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.linalg import blas, cholesky, lapack, solve_triangular
+from scipy.linalg import blas, cholesky, lapack
 
 from kernels.covariance import Floats
-from kernels.threads import in_parallel
+from kernels.threads import Meanwhile, in_parallel
 
 Indices = NDArray[np.intp]
 # The correlation at lags in rows and in columns, which broadcast against each other.
 ByLag = Callable[[Indices, Indices], Floats]
 
-_BLOCK = 64  # lines that are worked on together, so that they stay in the processor's cache
+_BLOCK = 32  # lines that are worked on together, so that they stay in the processor's cache
+_COLUMNS = 512  # of the inverse, likewise
 
 
 def inverse_system(rows: Indices, columns: Indices, correlation: ByLag, nugget: float) -> Floats:
@@ -46,6 +48,14 @@ def inverse_system(rows: Indices, columns: Indices, correlation: ByLag, nugget: 
     return inverse
 
 
+class _Drop(NamedTuple):
+    """A block of a Cholesky elimination."""
+
+    points: Indices
+    undo: Floats  # the inverse of its factor
+    rows: Floats
+
+
 class System:
     """The solved kriging system of the points that are still `kept`. It only reads the stored inverse."""
 
@@ -54,10 +64,10 @@ class System:
         self.kept = np.ones(len(values), bool)
         self._inverse = inverse
         self._diagonal = inverse.diagonal().copy()
-        # Each drop is a block of a Cholesky elimination: its points, its factor and its rows.
-        self._drops: list[tuple[Indices, Floats, Floats]] = []
-        self._solution = self._solve(np.nan_to_num(values))
-        self.drop(np.flatnonzero(np.isnan(values)))
+        self._drops: list[_Drop] = []
+        whole = Meanwhile(lambda: np.nan_to_num(values) @ inverse[:-1])  # it mostly waits for memory
+        self._take_out(np.flatnonzero(np.isnan(values)))
+        self._solution = _eliminated(whole.result(), self._drops)
 
     @property
     def weights(self) -> Floats:
@@ -73,31 +83,39 @@ class System:
 
     def drop(self, points: Indices) -> None:
         """At least one point must stay."""
-        if not len(points):
-            return
-        rows = self._inverse.T[points]
-        for _, _, earlier in self._drops:
-            rows -= earlier[:, points].T @ earlier
-        factor = cholesky(rows[:, points], lower=True, check_finite=False)
-        rows = blas.dtrsm(1, factor, rows.T, side=1, lower=True, trans_a=True, overwrite_b=True).T
-        self._diagonal -= np.einsum("ij,ij->j", rows, rows)
-        self._drops.append((points, factor, rows))
-        self._solution = _eliminated(self._solution, points, factor, rows)
-        self.kept[points] = False
+        before = len(self._drops)
+        self._take_out(points)
+        self._solution = _eliminated(self._solution, self._drops[before:])
 
     def refine(self, unmet: Floats) -> None:
         """A step of iterative refinement, given what the solution leaves of each kept point's value."""
-        self._solution += self._solve(np.where(self.kept, unmet, 0))
+        self._solution += _eliminated(np.where(self.kept, unmet, 0) @ self._inverse[:-1], self._drops)
 
-    def _solve(self, values: Floats) -> Floats:
-        solution = blas.dsymv(1, self._inverse, np.append(values, 0), lower=True)
-        for drop in self._drops:
-            solution = _eliminated(solution, *drop)
-        return solution
+    def _take_out(self, points: Indices) -> None:
+        if not len(points):
+            return
+        rows, earlier = self._inverse.T[points], [(each.rows[:, points].T, each.rows) for each in self._drops]
+        corner = rows[:, points] - sum(shares @ shares.T for shares, _ in earlier)
+        # SciPy's triangular solvers hold the GIL, whereas products can be shared between threads.
+        undo, _ = lapack.dtrtri(cholesky(corner, lower=True, check_finite=False), lower=True)
+
+        def eliminate(columns: slice) -> None:
+            found = rows[:, columns]
+            for shares, others in earlier:
+                found -= shares @ others[:, columns]
+            for part in reversed(_blocks(len(points))):
+                found[part] = undo[part, : part.stop] @ found[: part.stop]
+            self._diagonal[columns] -= np.einsum("ij,ij->j", found, found)
+
+        _in_blocks(eliminate, len(self._inverse), _COLUMNS)
+        self._drops.append(_Drop(points, undo, rows))
+        self.kept[points] = False
 
 
-def _eliminated(solution: Floats, points: Indices, factor: Floats, rows: Floats) -> Floats:
-    return solution - solve_triangular(factor, solution[points], lower=True, check_finite=False) @ rows
+def _eliminated(solution: Floats, drops: list[_Drop]) -> Floats:
+    for points, undo, rows in drops:
+        solution = solution - undo @ solution[points] @ rows
+    return solution
 
 
 def _padded(length: int, reach: int) -> int:
@@ -143,13 +161,15 @@ def convolve(shape: tuple[int, ...], pixels: Indices, weights: Floats, spectrum:
     return image
 
 
-def _in_blocks(work: Callable[[slice], None], count: int) -> None:
+def _in_blocks(work: Callable[[slice], object], count: int, size: int = _BLOCK) -> None:
+    blocks = _blocks(count, size)
+
     def some(first: int, end: int) -> None:
-        for part in _blocks(count)[first:end]:
+        for part in blocks[first:end]:
             work(part)
 
-    in_parallel(some, len(_blocks(count)), 2)
+    in_parallel(some, len(blocks), 1)
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
+def _blocks(count: int, size: int = _BLOCK) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -23,21 +23,25 @@ def clean_subsample(
     missing = np.isnan(scan.heights)
     if missing.all():
         return untouched(scan, inside)
+    unchanged = Meanwhile(scan.heights.copy)
     sample = draw(scan, settings.training)
     kernel = choose_kernel(scan.heights, sample, settings.kernel)
+    posterior = predict(sample, kernel)
     # Where the correlation with every measured pixel is below 1/e, a fill would be little but the mean.
     x, y = kernel.reach(1 / math.e)
     rows, columns = (min(math.ceil(pixels), _FURTHEST) for pixels in (y / scan.dy, x / scan.dx))
-    voids = voids_of(missing, inside)
-    within_reach = Meanwhile(lambda: voids & ~out_of_reach(missing, rows, columns))
-    unchanged = Meanwhile(scan.heights.copy)
-    posterior = predict(sample, kernel)
-    spikes = outliers(scan.heights - posterior.mean, floor=sample.rounding)
+    voids, heights = voids_of(missing, inside), unchanged.result()
+
+    def repair(pixels: Mask) -> Mask:
+        flat = np.flatnonzero(pixels)
+        heights.put(flat, posterior.mean.take(flat))
+        return pixels
+
+    within_reach = Meanwhile(lambda: repair(voids & ~out_of_reach(missing, rows, columns)))
+    spikes = repair(outliers(scan.heights - posterior.mean, floor=sample.rounding))
     filled = spikes | within_reach.result()
     deviations = None
     if deviation:
         deviations = np.full(filled.shape, np.nan)
         deviations[filled] = deviation_at(np.flatnonzero(filled), sample, kernel, posterior)
-    heights, pixels = unchanged.result(), np.flatnonzero(filled)
-    heights.put(pixels, posterior.mean.take(pixels))
     return Cleaned(heights, voids, spikes, kernel.family, deviations)
