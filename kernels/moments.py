@@ -132,7 +132,7 @@ def _row_steps(first: int, end: int, heights: Array, sums: Array) -> None:
 
 @njit(cache=True, nogil=True, fastmath=REORDER, error_model="numpy")
 def _row_areas(first: int, end: int, heights: Array, per_dx: float, per_dy: float, sums: Array) -> None:
-    """The middle loop has only single precision, of which a vector holds twice as much."""
+    """The triangles are worked out in single precision, of which a vector holds twice as many numbers."""
     rows, columns = heights.shape
     room = np.empty((5, columns), np.float32)
     top, bottom, side, areas, counts = room[0], room[1], room[2], room[3], room[4]

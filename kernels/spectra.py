@@ -74,7 +74,7 @@ def decay_lengths(correlation: Array, dx: float, dy: float, threshold: float) ->
     NaN for a direction in which it does not within the shifts given.
     """
     high = np.pad(correlation > threshold, [(0, -count % (_LEAP + 1)) for count in correlation.shape], "edge")
-    for _ in high.shape:
+    for _ in high.shape:  # whether all of each block is high, along one axis in each pass
         high = np.logical_and.reduce(high.reshape(-1, _LEAP + 1, high.shape[1]), axis=1).T.copy()
     angles = pi * np.arange(_RAYS) / _RAYS
     down, across, lengths = np.sin(angles), np.cos(angles), np.empty(_RAYS)

@@ -112,16 +112,16 @@ class Field:
         filtering.result()
         return defects
 
-    def values(self, limited: Callable[[Measurement], object] = lambda measurement: None) -> dict[str, Value]:
+    def values(self, on_limited: Callable[[Measurement], object] = lambda _: None) -> dict[str, Value]:
         """All that the measurements ask for, by key. Raises ScanError.
 
-        `limited` hears of each measurement as soon as its values that have a limit are known.
+        `on_limited` is called with each measurement as soon as its values that have a limit are known.
         """
         values = {}
         for measurement, subject in self.subjects.items():
             with within(measurement.name):
                 measure(subject, measurement.limits)
-                limited(measurement)
+                on_limited(measurement)
                 found = measure(subject, measurement.wanted)
             subject.scratch.clear()
             for each, value in found.items():

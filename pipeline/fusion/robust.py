@@ -19,10 +19,12 @@ _GOLDEN = (5**0.5 - 1) / 2
 @lru_cache(maxsize=32)
 def _spaced(count: int, most: int) -> NDArray[np.intp]:
     """Indices that cover a range evenly, without a period that could beat with a texture or a row."""
-    if count <= most:
-        return np.arange(count)
-    steps = np.arange(most) * _GOLDEN
-    return ((np.arange(most) + steps - np.floor(steps)) * (count / most)).astype(np.intp)
+    at = np.arange(min(count, most))
+    if count > most:
+        steps = at * _GOLDEN
+        at = ((at + steps - np.floor(steps)) * (count / most)).astype(np.intp)
+    at.flags.writeable = False  # every caller gets this same array
+    return at
 
 
 def measured_sample(values: NDArray, most: int = _SAMPLE) -> tuple[NDArray[np.intp], ...]:

@@ -29,7 +29,7 @@ class Judging:
         self._repairs: RepairsOf = lambda maps: sought(maps).result()
 
     def begin(self, measurement: Measurement) -> Meanwhile[list[Finding]]:
-        """Its values that have a limit must be known."""
+        """Measure its limited values first: only the measuring thread may use the subject's scratch."""
         if measurement not in self._begun:
             work = partial(_judged, measurement, self._subjects[measurement], self._repairs)
             self._begun[measurement] = Meanwhile(work)

@@ -79,8 +79,9 @@ class Band:
 
     def curves(self) -> dict[int, Curve]:
         """The material ratio curve of each whole trace."""
+        peaks, pits = self._sums[4:]
         return {
-            i: Curve(self.heights[i], int(self.counts[i]), self.means[i], *self._sums[4:, i])
+            i: Curve(self.heights[i], int(self.counts[i]), self.means[i], peaks[i], pits[i])
             for i in np.flatnonzero(self.whole).tolist()
         }
 

@@ -37,6 +37,7 @@ def clean_subsample(
         heights.put(flat, posterior.mean.take(flat))
         return pixels
 
+    # No pixel is both a void and a spike, so the two threads never write the same height.
     within_reach = Meanwhile(lambda: repair(voids & ~out_of_reach(missing, rows, columns)))
     spikes = repair(outliers(scan.heights - posterior.mean, floor=sample.rounding))
     filled = spikes | within_reach.result()

@@ -23,7 +23,7 @@ def excuse_voids(files: Sequence[tuple[str, Scan]], recipe: Recipe) -> tuple[dic
     size, held = np.zeros(2), []
     for name, scan in files:
         seen = Field(scan, recipe.measurements_for(name), recipe.cleaning)
-        seen.values()  # which the judging needs
+        seen.values()  # first, so that the judging threads measure nothing
         doubt = _first_doubt(seen, recipe.gates)
         if doubt and (sizes := [void_sizes(maps) for maps in seen.every_maps if maps.voids.any()]):
             own = np.concatenate(sizes, axis=1).max(axis=1, initial=0)
