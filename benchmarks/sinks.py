@@ -7,6 +7,7 @@ result, in the installed daemon. It exits with 1 if the gate is ever late. `--sm
 """
 
 import argparse
+import gc
 import json
 import logging
 import os
@@ -151,6 +152,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true")
     scans, side = (5, 64) if parser.parse_args().small else (30, 1000)
     gates: list[float] = []
+    gc.disable()  # in this process only, where a collection would make the listeners late
     logging.getLogger("asyncua").setLevel(logging.ERROR)
 
     def row(title: str, delays: dict[str, list[float]]) -> list[str]:

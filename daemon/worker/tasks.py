@@ -4,7 +4,6 @@ An export is parsed only in that process, so a damaged file cannot hurt the daem
 module to name its functions, so the analysis is imported inside them.
 """
 
-import gc
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from daemon.model.files import FileVersion, Marks, Stamp
-from daemon.runtime import numerics
+from daemon.runtime import garbage, numerics
 from daemon.runtime.file_ids import file_id
 from daemon.runtime.files import read_bounded, write_whole
 from daemon.runtime.sharing import open_shared
@@ -178,9 +177,7 @@ def warm_up(recipes: Sequence[Recipe], cache: Path | None) -> None:
 
     for recipe in recipes:
         run_through(recipe)
-    # Numba leaves so many objects that one full collection would take longer than a scan.
-    gc.collect()
-    gc.freeze()
+    garbage.set_aside()
 
 
 def _restored(source: Source, path: Path, max_pixels: int) -> Export:

@@ -41,11 +41,12 @@ def run(
     if hasattr(signal, "SIGHUP"):  # by custom it asks for a reload, which happens anyway
         signal.signal(signal.SIGHUP, lambda *_: None)
 
-    from daemon.runtime import logs, priority
+    from daemon.runtime import garbage, logs, priority
     from daemon.service import Service
 
     logs.configure(log_level.upper(), log_file)
     priority.follow_launcher()
     with Service(config, launched=launched) as service:
+        garbage.set_aside()
         while not received:
             service.wait(0.2)

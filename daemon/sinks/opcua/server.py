@@ -16,6 +16,7 @@ from daemon.config.opcua import OpcuaSettings
 from daemon.config.settings import Config
 from daemon.quality.gate import Gate
 from daemon.quality.parts.queries import Asked
+from daemon.runtime import garbage
 from daemon.sinks.opcua import certificates
 from daemon.sinks.opcua.nodes import GATE_FIELDS, NAMESPACE, Nodes
 from daemon.sinks.opcua.pairing import Pairing
@@ -58,6 +59,7 @@ async def start(
     await server.set_build_info(NAMESPACE, "surfwatch", "surfwatch", __version__, "", datetime.now(UTC))
     nodes = Nodes(server, answer)
     await nodes.build(config)
+    garbage.set_aside()
     await server.start()
     return server, nodes
 
