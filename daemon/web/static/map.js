@@ -79,7 +79,8 @@ class Explorer {
       camera.fit(this.stage, this.map);
       this.#measure(false);
     }).observe(this.stage);
-    addEventListener("hashchange", () => this.#follow(location.hash));
+    // `hashchange` comes later, when #settle may have put the last view back in the address.
+    addEventListener("popstate", () => this.#follow(location.hash));
     form.addEventListener("submit", (event) => event.preventDefault());
     form.addEventListener("input", ({ target }) => {
       if (target.name in this.#wanted) {

@@ -27,6 +27,15 @@ COLOUR = """([x, y]) => {
   const canvas = document.querySelector(".stage canvas"), box = canvas.getBoundingClientRect();
   return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1).data];
 }"""
+# A busy browser runs the timers that are due before it tells of a new address with `hashchange`.
+CLICK_ON_A_BUSY_PAGE = """(link) => {
+  const [real, due] = [{ setTimeout, clearTimeout }, new Set()];
+  Object.assign(window, { setTimeout: (act) => due.add(act) && act, clearTimeout: (act) => due.delete(act) });
+  document.querySelector("#explorer [data-zoom]").click();
+  link.click();
+  Object.assign(window, real);
+  for (const act of due) act();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -202,6 +211,15 @@ def test_a_finding_leads_to_its_place_and_the_zoom_outlasts_new_parts_and_back(l
     loaded(page)
     np.testing.assert_allclose(ticks(page, "x"), shown, atol=1)
     assert nanometres(page, "valley") == pytest.approx(200, abs=5)
+
+
+def test_a_link_is_followed_though_the_last_view_is_due_to_be_noted_in_the_address(line, page):
+    opened(line, page, line.bad, "#measurement=land&stage=filtered")
+    page.locator("#defects").get_by_role("link", name="Scratch in flaws").evaluate(CLICK_ON_A_BUSY_PAGE)
+    expect(page.get_by_role("radio", name="Before cleaning")).to_be_checked()
+    page.wait_for_url(re.compile("measurement=flaws.*line="))
+    page.go_back()
+    expect(page.get_by_role("radio", name="Filtered")).to_be_checked()
 
 
 def test_by_keyboard(line, page):
