@@ -11,7 +11,7 @@ demo: .venv/has-demo
 	$(BIN)/surfwatch demo $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
 # As plain Python, where an index out of bounds raises. Compiled code would read on.
 test-uncompiled: .venv/has-dev
@@ -22,7 +22,7 @@ test-lowest: .venv/has-dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(LOWEST)
 	grep -oE '[[:alnum:]_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/pins.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/pins.txt --editable ".[dev]"
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest --numprocesses $(WORKERS) $(ARGS)
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
 test-windows: .venv/has-dev
 	$(BIN)/python -m tests.windows $(ARGS)
