@@ -37,6 +37,11 @@ def mosquitto(tmp_path_factory):
         yield broker
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests come first, or the other processes would wait for them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "end_to_end")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI a skipped test is a failure: it would hide a tool that was not installed."""
