@@ -2,6 +2,7 @@
 
 import io
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -12,6 +13,7 @@ from daemon.cli import commands
 from daemon.cli.common import complain
 from daemon.runtime import numerics
 from daemon.runtime.errors import UserError
+from daemon.runtime.interrupts import plain_interrupts
 from pipeline import __version__
 
 
@@ -43,7 +45,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every file name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build()()
+        with plain_interrupts():
+            build()()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)  # as Typer does for those that it sees
     except UserError as error:
         complain(error)
         sys.exit(error.exit_code)

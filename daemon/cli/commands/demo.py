@@ -14,6 +14,7 @@ import typer
 
 from daemon.cli.common import write_file
 from daemon.runtime.errors import UserError
+from daemon.runtime.interrupts import plain_interrupts
 from daemon.runtime.terminal import visible
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def demo(
     logs.configure("ERROR")  # the subscriber tells the story
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     heard: Heard = queue.SimpleQueue()
-    with ExitStack() as running, suppress(KeyboardInterrupt):
+    with ExitStack() as running, suppress(KeyboardInterrupt), plain_interrupts():
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="surfwatch-demo-")))
         broker = free_port()
         running.enter_context(embedded_broker(broker))
